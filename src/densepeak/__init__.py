@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "read_table": "files.reading",
+}
 _SUBMODULES = ("metrics", "plot")
 
 __all__ = [*_HOMES]
 
 if TYPE_CHECKING:
-    pass
+    from densepeak.files.reading import read_table as read_table
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,80 @@
+"""`densepeak cluster`."""
+
+import time
+from contextlib import ExitStack
+from typing import Any
+
+import click
+
+from densepeak.cli import options
+from densepeak.cli.methods import (
+    CUTS,
+    DEFAULT_METHOD,
+    METHODS,
+    OPTIONS,
+    build_estimator,
+    chosen_cut,
+    given,
+    with_flags,
+)
+
+
+@click.command()
+@click.argument("file")
+@click.option(
+    "-m",
+    "--method",
+    type=click.Choice(list(METHODS), case_sensitive=False),
+    default=DEFAULT_METHOD,
+    metavar="NAME",
+    help=f"{', '.join(METHODS)}. [default: {DEFAULT_METHOD}]",
+)
+@with_flags(options.OUTPUT | options.EXTRAS)
+@click.option("--details", is_flag=True, help="Add density, delta and the like to each row.")
+@options.json_flag
+@options.quiet_flag
+@with_flags(options.COLUMNS | OPTIONS | CUTS | options.READING)
+def cluster(file: str, method: str, **flags: Any) -> None:
+    """Write the rows of FILE with a `cluster` column.
+
+    FILE is a CSV, TSV or whitespace table (- for standard input), Parquet, xlsx, npy, npz, ARFF,
+    MATLAB .mat, or a list of `i j distance` lines. Clusters are numbered from 0, and noise is -1.
+    A summary goes to standard error.
+    """
+    chosen_cut(flags)
+    options.check_targets(flags, [file, *given(flags, ["init"]).values()])
+    build_estimator(method, flags)  # refuses a wrong flag before a long read
+    _cluster_here(file, method, flags)
+
+
+def _cluster_here(file: str, method: str, flags: dict[str, Any]) -> None:
+    from densepeak.cli import results, summary
+    from densepeak.cli.fitting import fit, read_problem
+    from densepeak.files.writing import added_names, check_format
+
+    problem = read_problem(file, flags)
+    data = problem.data
+    truth = data.truth()
+    if flags["output"]:
+        rows, columns = data.table.cells.shape
+        check_format(
+            flags["output"], rows, columns + (results.MOST_ADDED if flags["details"] else 1)
+        )
+
+    began = time.perf_counter()
+    model = fit(method, flags, problem, options.shows_progress(flags))
+    seconds = time.perf_counter() - began
+
+    added = {"cluster": data.spread(model.labels_)}
+    if flags["details"]:
+        added |= results.details(model, data, problem.X)
+    found = summary.describe_data(file, data, flags["scale"])
+    found["notes"] += [] if flags["scale"] else summary.scale_advice(data)
+    found |= {"method": method, "seconds": seconds, **summary.describe_model(model, data)}
+    found |= summary.describe_labels(model.labels_, truth)
+    found |= {"cluster_column": added_names(data.table, ["cluster"])[0]}
+    found |= {"wrote": options.targets(flags)}
+
+    with ExitStack() as files:
+        results.write_rows(data, added, flags, files)
+    summary.show(found, flags)

@@ -1,0 +1,1 @@
+"""Reading tables, choosing their columns, and writing results and models."""

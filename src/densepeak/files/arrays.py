@@ -1,0 +1,91 @@
+"""Reading NumPy's .npy and .npz files and MATLAB's .mat files."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from densepeak.files.memory import require_memory
+from densepeak.files.table import ReadOptions, Table, listing, make_table, numbered
+
+_USUAL_NAMES = ("x", "data", "features", "fea", "points")
+
+
+def read_numpy(content: bytes, options: ReadOptions) -> Table:
+    if not content.startswith((b"\x93NUMPY", b"PK")):
+        raise ValueError("the file is not in NumPy's format")
+    try:
+        stored = np.load(io.BytesIO(content), allow_pickle=False)
+        arrays = stored if isinstance(stored, np.ndarray) else dict(stored)
+    except ValueError as error:
+        if "allow_pickle" not in str(error):
+            raise
+        raise ValueError(
+            "the file holds pickled Python objects, which could run code; save plain numbers"
+        ) from None
+    if isinstance(arrays, np.ndarray):
+        return _from_array(arrays)
+    return _from_arrays(arrays, options.sheet)
+
+
+def read_matlab(content: bytes, options: ReadOptions) -> Table:
+    from scipy import io as matlab
+    from scipy import sparse
+
+    try:
+        variables = matlab.loadmat(io.BytesIO(content))
+    except NotImplementedError:
+        raise ValueError("MATLAB 7.3 files are not supported; save it with -v7") from None
+    arrays = {}
+    for name, value in variables.items():
+        if sparse.issparse(value):
+            require_memory(8 * value.shape[0] * value.shape[1], f"the sparse matrix {name!r}")
+            arrays[name] = value.toarray()
+        elif isinstance(value, np.ndarray) and value.dtype.kind in "biufU":
+            arrays[name] = value
+    return _from_arrays(arrays, options.sheet)
+
+
+def _from_array(array: NDArray[Any]) -> Table:
+    if array.ndim not in (1, 2):
+        raise ValueError(f"the array has shape {array.shape}; a table has rows and columns")
+    native = array.astype(array.dtype.newbyteorder("="), copy=False)
+    return make_table(numbered(pd.DataFrame(native)), array.dtype.names)
+
+
+def _from_arrays(arrays: Mapping[str, NDArray[Any]], name: str | None) -> Table:
+    """One matrix with the vectors of its length beside it, or vectors alone as columns."""
+    vectors = {
+        key: array.ravel()
+        for key, array in arrays.items()
+        if array.ndim in (1, 2) and array.size == max(array.shape) > 1 and not array.dtype.names
+    }
+    matrices = [key for key, array in arrays.items() if key not in vectors and array.size > 1]
+    if name is None and not matrices and len({len(vector) for vector in vectors.values()}) == 1:
+        if "X" not in vectors or "Y" in vectors:
+            return make_table(numbered(pd.DataFrame(vectors)), list(vectors))
+        name = "X"
+    if name is None:
+        usual = [key for key in matrices if key.lower() in _USUAL_NAMES] or matrices
+        name = usual[0] if len(usual) == 1 else None
+    if name is None or name not in arrays:
+        shapes = listing(f"{key} {array.shape}" for key, array in arrays.items())
+        raise ValueError(f"choose an array with --sheet; the file has {shapes or 'none'}")
+
+    table = _from_array(vectors.get(name, arrays[name]))
+    beside = {
+        key: vector
+        for key, vector in vectors.items()
+        if key != name and key not in table.names and len(vector) == len(table.cells)
+    }
+    return replace(
+        table,
+        cells=table.cells.assign(**beside),
+        header=[*table.header, *beside],
+        labels=dict.fromkeys(beside, f"stored apart from {name}"),
+        notes=(f"read array {name!r} of {listing(arrays)}",) if len(arrays) > 1 else (),
+    )

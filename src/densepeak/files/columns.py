@@ -1,0 +1,113 @@
+"""Choosing the columns to cluster on."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from densepeak.files.numbers import spelled, to_numbers, why_not_numbers
+from densepeak.files.roles import find_column, role_by_name, roles_by_values, words_of
+from densepeak.files.table import Table, listing
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+
+
+class Choice(NamedTuple):
+    """What the caller says about columns, each by name or 1-based position."""
+
+    columns: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    weight: str | None = None
+    truth: str | None = None
+
+
+class Columns(NamedTuple):
+    used: list[str]
+    left_out: dict[str, str]  # every other column, with the reason
+    weight: str | None
+    truth: str | None
+
+
+def choose_columns(
+    kinds: Mapping[str, str | None], choice: Choice, metric: str = "euclidean"
+) -> Columns:
+    """Choose from names and types alone.
+
+    `kinds` has every column in order, with None for one of numbers and otherwise the reason
+    why it is not.
+    """
+    names = list(kinds)
+    weight, truth = (
+        None if wanted is None else find_column(wanted, names)
+        for wanted in (choice.weight, choice.truth)
+    )
+    set_aside = dict.fromkeys(_find_all(choice.exclude, names), "excluded")
+    set_aside |= {name: role for name, role in ((weight, "weight"), (truth, "truth")) if name}
+    if choice.columns:
+        used = _find_all(choice.columns, names)
+        if both := [name for name in used if name in set_aside]:
+            raise ValueError(f"column {both[0]!r} is in --columns, and also {set_aside[both[0]]}")
+        reasons = dict.fromkeys(set(names) - set(used), "not chosen") | set_aside
+    else:
+        reasons = {name: why for name in names if (why := role_by_name(name) or kinds[name])}
+        reasons |= set_aside
+        used = [name for name in names if name not in reasons]
+        if metric == "haversine" and (pair := _latitude_longitude(used)):
+            reasons |= dict.fromkeys(set(used) - set(pair), "not a coordinate")
+            used = pair
+    left_out = {name: reasons[name] for name in names if name in reasons}
+    if not used:
+        found = listing(f"{name} ({why})" for name, why in left_out.items())
+        raise ValueError(f"no column to cluster on among {found}; name some with --columns")
+    return Columns(used, left_out, weight, truth)
+
+
+def _find_all(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Each entry is one column's name, or several names with commas between them."""
+    known = set(names)
+    parts = (part for entry in wanted for part in ([entry] if entry in known else entry.split(",")))
+    return list(dict.fromkeys(p if p in known else find_column(p.strip(), names) for p in parts))
+
+
+def _latitude_longitude(names: Sequence[str]) -> list[str]:
+    latitudes = [name for name in names if {"lat", "latitude"} & set(words_of(name))]
+    longitudes = [
+        name for name in names if {"lon", "lng", "long", "longitude"} & set(words_of(name))
+    ]
+    return latitudes + longitudes if len(latitudes) == len(longitudes) == 1 else []
+
+
+def column_kinds(table: Table) -> dict[str, str | None]:
+    """For each column, None if it holds numbers to cluster on, or the reason why not."""
+    kinds = {
+        name: table.labels.get(name) or why_not_numbers(table.cells[name]) for name in table.names
+    }
+    if not table.header[0].strip() and len(kinds) > 1:
+        kinds[table.names[0]] = "unnamed index"
+    return kinds
+
+
+def read_columns(
+    table: Table, choice: Choice, metric: str = "euclidean"
+) -> tuple[Columns, dict[str, NDArray[np.float64]]]:
+    """Choose columns by their values too, and convert those used and the weights."""
+    columns = choose_columns(column_kinds(table), choice, metric)
+    numbers = to_numbers(table, columns.used + ([columns.weight] if columns.weight else []))
+    if choice.columns or metric == "precomputed":
+        return columns, numbers
+    labelled = table.named or columns.truth is not None
+    roles = roles_by_values({name: numbers[name] for name in columns.used}, table.names, labelled)
+    reasons = columns.left_out | roles
+    return columns._replace(
+        used=[name for name in columns.used if name not in roles],
+        left_out={name: reasons[name] for name in table.names if name in reasons},
+    ), numbers
+
+
+def ends_with_total(table: Table) -> bool:
+    """Whether the last row is a spreadsheet's total, by the word in its first cell."""
+    first = table.cells.iloc[:, 0]
+    (last,) = spelled(first.iloc[-1:])
+    return bool(_TOTAL.fullmatch(last.strip())) and spelled(first).count(last) == 1

@@ -1,0 +1,160 @@
+"""Finding the header and the first data row among the top rows of a text file or a sheet."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from densepeak.files.notation import MISSING, is_amount, is_number, is_word
+from densepeak.files.table import listing
+
+SAMPLE_ROWS = 200
+
+
+class Row(NamedTuple):
+    """A row that is not empty: its number in the file, and its cells as trimmed text."""
+
+    number: int
+    cells: list[str]
+
+    @property
+    def width(self) -> int:
+        """The number of cells up to the last one that is filled."""
+        return max((place + 1 for place, cell in enumerate(self.cells) if cell), default=0)
+
+    def at(self, columns: Sequence[int]) -> list[str]:
+        return [self.cells[column] if column < len(self.cells) else "" for column in columns]
+
+
+class Layout(NamedTuple):
+    header: Row | None
+    start: int  # the number of the first data row
+    notes: tuple[str, ...]
+
+
+def find_layout(rows: Sequence[Row], header: bool | None, unit: str) -> Layout:
+    """Tell titles, header and data apart by where the columns of numbers begin.
+
+    `header` is the caller's word on whether there is one. A top row that could be either
+    names or data is an error without it.
+    """
+    if not rows:
+        raise ValueError("the file is empty")
+    numeric = _numeric_columns(rows)
+    if not numeric:
+        first = 0 if header is False else 1
+        return Layout(rows[0] if first else None, rows[0].number + first, ())
+
+    body = next(
+        (
+            i
+            for i, row in enumerate(rows)
+            if 2 * sum(map(is_amount, row.at(numeric))) > len(numeric)
+        ),
+        len(rows) - 1,
+    )
+    width = Counter(len(row.cells) for row in rows[body:]).most_common(1)[0][0]
+    names = None if header is False else _names_above(rows[:body], numeric, width, unit)
+    if names is None and header is None:
+        header = _holds_names(rows[body], rows[body + 1 :], numeric, unit)
+    if names is None and header:
+        names = rows[body]
+    if names is not None:
+        first = rows.index(names)
+    else:
+        first = next(
+            i for i, row in enumerate(rows) if i == body or not _is_title(row, numeric, width)
+        )
+    titles = [row.number for row in rows[:first]]
+    notes = (f"skipped above the table: {unit} {listing(titles)}",) if titles else ()
+    return Layout(names, rows[first].number + (names is not None), notes)
+
+
+def _numeric_columns(rows: Sequence[Row]) -> list[int]:
+    """The columns that hold mostly numbers in the rows that hold any."""
+    rows = [row for row in rows if any(map(is_amount, row.cells))]
+    rows = rows[len(rows) // 4 :][-20:]
+    numbers: Counter[int] = Counter()
+    words: Counter[int] = Counter()
+    for row in rows:
+        for column, cell in enumerate(row.cells):
+            if cell not in MISSING:
+                (numbers if is_amount(cell) else words)[column] += 1
+    return sorted(column for column, count in numbers.items() if count >= words[column])
+
+
+def _is_title(row: Row, numeric: Sequence[int], width: int) -> bool:
+    cells = row.at(numeric)
+    lone = row.width == 1 < width and is_word(row.cells[0])
+    return (
+        lone or row.width > width or (any(map(is_word, cells)) and not any(map(is_number, cells)))
+    )
+
+
+def _names_above(rows: Sequence[Row], numeric: Sequence[int], width: int, unit: str) -> Row | None:
+    """The header among the rows above the first full row of numbers."""
+
+    def count(row: Row) -> int:
+        return len({cell for cell in row.cells if cell})
+
+    candidates = [
+        row
+        for row in rows
+        if any(map(is_word, row.at(numeric)))
+        and (row.width > 1 or width == 1)
+        and 2 * row.width >= width
+        and not (any(map(is_number, row.at(numeric))) and row is rows[0] and count(row) < 3)
+    ]
+    if not candidates:
+        return None
+    names = candidates[-1]
+    if len(candidates) > 1:
+        above = candidates[-2]
+        if (
+            above.number + 1 == names.number
+            and count(above) >= count(names)
+            and above.width <= width
+        ):
+            raise ValueError(
+                f"{unit}s {above.number} ({listing(above.cells, 4)}) and {names.number} "
+                f"({listing(names.cells, 4)}) could both be the header; drop the one that is "
+                f"not, for example with --skip-lines {names.number}"
+            )
+    return names
+
+
+def _holds_names(row: Row, below: Sequence[Row], numeric: Sequence[int], unit: str) -> bool:
+    """Whether a top row of mostly numbers is a header, as 0,1,2 and 2019,2020 often are."""
+    cells = row.at(numeric)
+    has_word = any(map(is_word, cells)) and not all(map(is_amount, cells))
+    series = _series(cells)
+    rest = [other.at(numeric) for other in below]
+    if series and rest and not _series(rest[0]):
+        years = 1900 <= series[0] <= series[-1] <= 2100
+        fractional = len(rest) >= 5 and not any(cell.isdigit() for cells in rest for cell in cells)
+        indexed = numeric[0] == 0 and not cells[0]
+        if has_word or indexed or (fractional and (years or series[0] == 0)):
+            return True
+        if years and not any(cell[:2] in ("19", "20") for cell in rest[0] if len(cell) == 4):
+            return True
+        unclear = len(series) > 2
+    else:
+        unclear = has_word
+    if unclear:
+        raise ValueError(
+            f"{unit} {row.number} ({listing(row.cells, 6)}) could be a header or data; "
+            "say which with --header or --no-header"
+        )
+    return False
+
+
+def _series(cells: Sequence[str]) -> list[int]:
+    """The cells' whole numbers if they rise evenly as column numbers, years or bands do."""
+    numbers = [cell for cell in cells if is_number(cell)]
+    if len(numbers) < 2 or not all(cell.isdecimal() for cell in numbers):
+        return []
+    values = [int(cell) for cell in numbers]
+    steps = {after - before for before, after in pairwise(values)}
+    counts = steps == {1} and values[0] == 0
+    even = len(steps) == 1 and min(steps) > 0
+    return values if counts or (even and (len(values) > 4 or 1900 <= values[0] <= 2100)) else []

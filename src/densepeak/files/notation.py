@@ -1,0 +1,48 @@
+"""How numbers and missing values are spelled in cells."""
+
+import re
+
+_MISSING_WORDS = ("NA", "N/A", "NaN", "NULL", "None", "<NA>", "#N/A", "?", "-", ".", "\\N", "")
+MISSING = frozenset(
+    spelling for word in _MISSING_WORDS for spelling in (word, word.lower(), word.upper())
+)
+
+GROUP_SPACES = " \u00a0\u202f'\u2019"
+MINUS = "\u2212"
+
+
+def number_pattern(decimal: str) -> str:
+    """A regular expression for numbers with this decimal mark, and any grouping of thousands."""
+    mark = re.escape(decimal)
+    group = re.escape(other_mark(decimal) + GROUP_SPACES)
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d+)"
+    fraction = rf"{mark}\d*" if decimal == "." else rf"{mark}\d+"
+    digits = rf"(?:{whole}(?:{fraction})?|{mark}\d+)(?:[eE][+-]?\d+)?"
+    return rf"[+\-{MINUS}]?(?:{digits}|(?i:inf|infinity))"
+
+
+def other_mark(decimal: str) -> str:
+    return "," if decimal == "." else "."
+
+
+_NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}")
+# Amounts: $5, (5), 5-, <5, 5%, 5 kg. They show that a column was meant to hold numbers.
+_AMOUNT = re.compile(
+    rf"[-(<>~$€£¥ ]*(?:{_NUMBER.pattern})"
+    r"(?:[-)]|\s?[%$€£¥]|\s?°[CF]?|\s?[a-zµ]{2,3}|\s[\w/]{1,4}(?<!\d))?"
+)
+
+
+def is_number(cell: str) -> bool:
+    """Whether a trimmed cell is a number, with either decimal mark."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_amount(cell: str) -> bool:
+    """Whether a trimmed cell is a number, perhaps with a unit or a sign of some other kind."""
+    return _AMOUNT.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    """Whether a trimmed cell is neither a number nor missing."""
+    return cell not in MISSING and not is_number(cell)

@@ -1,0 +1,45 @@
+"""Putting columns on one scale, in a way that does not depend on the order of the rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Scaling(NamedTuple):
+    """A scaled value is (value - offset) / scale."""
+
+    offset: NDArray[np.float64]
+    scale: NDArray[np.float64]
+
+    def apply(self, X: NDArray[np.float64]) -> NDArray[np.float64]:
+        return (X - self.offset) / self.scale
+
+
+def fit_scaling(X: NDArray[np.float64], kind: str, weights: NDArray[np.float64] | None) -> Scaling:
+    """Scale to [0, 1] ("minmax") or to mean 0 and deviation 1 ("standard").
+
+    A weight counts as that many copies of its row. A constant column becomes 0.
+    """
+    if weights is not None:
+        X, weights = X[weights > 0], weights[weights > 0]
+    if kind == "minmax":
+        offset, scale = X.min(axis=0), np.ptp(X, axis=0)
+    else:
+        offset, scale = np.array([_mean_and_deviation(column, weights) for column in X.T]).T
+    return Scaling(offset, np.where(scale > 0, scale, 1.0))
+
+
+def _mean_and_deviation(
+    column: NDArray[np.float64], weights: NDArray[np.float64] | None
+) -> tuple[float, float]:
+    # Sums run over the sorted distinct values, so neither order nor copies change a bit.
+    if weights is None:
+        values, counts = np.unique(column, return_counts=True)
+    else:
+        order = np.lexsort((weights, column))
+        values, starts = np.unique(column[order], return_index=True)
+        counts = np.add.reduceat(weights[order], starts)
+    shares = counts / counts.sum()
+    mean = (values * shares).sum()
+    return mean, np.sqrt(((values - mean) ** 2 * shares).sum())

@@ -1,0 +1,286 @@
+"""Reading CSV, TSV and whitespace tables."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+
+from densepeak.files.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from densepeak.files.memory import require_memory
+from densepeak.files.notation import MISSING, is_amount, is_number
+from densepeak.files.table import ReadOptions, Table, listing, make_table
+
+WHITESPACE = " "
+_SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_SAMPLE_CHARACTERS = 200_000
+
+
+def decode(content: bytes, encoding: str) -> str:
+    fix = "name its encoding with --encoding, such as cp1252 or utf-16, or save it as UTF-8"
+    try:
+        text = content.decode(encoding)
+    except LookupError:
+        raise ValueError(f"--encoding {encoding} is not a known text encoding") from None
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"the file is not {encoding} text (line {line}); {fix}") from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(f"line {line} holds a NUL character; if the file is text, {fix}")
+    return text
+
+
+def read_text(content: bytes, options: ReadOptions) -> Table:
+    text = decode(content, options.encoding)
+    marked = text.startswith("\ufeff")
+    text = blank_lines(text.removeprefix("\ufeff"), options.skip_lines)
+    if "\r" in text and text.count("\r") > text.count("\r\n") and '"' not in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    separator = options.separator
+    if separator is not None and not re.fullmatch(r"[\t !#-~]", separator):
+        raise ValueError(f"--separator takes one ASCII character, tab or space, not {separator!r}")
+    if hint := re.match(r'"?sep=(.)"?(?=[\r\n])', text):  # a line that Excel understands
+        separator, text = separator or hint[1], text[hint.end() :]
+    separator = separator or _find_separator(text, options.decimal)
+    text, comments = _without_comments(text, separator)
+    if separator == "\t" and "\t\t" in text:
+        text = _without_doubled_tabs(text)
+
+    sample = _sample(text, separator)
+    layout = find_layout(sample, options.header, "line")
+    body = [row for row in sample if row.number >= layout.start]
+    if not body:
+        raise ValueError("the file has no data rows")
+    if layout.header is None and options.header is not False:
+        layout = _header_from_comment(layout, comments, body[0])
+    width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
+    padded = all(_is_padded(line, separator) for line in _lines_at(text, [body[0].number]))
+    layout, header = _fit_header(layout, body, width, separator)
+    if header is not None:
+        width = max(width, len(header))
+        header += [""] * (width - len(header))
+    cells = parse_cells(text, layout.start, width, separator, skipinitialspace=padded)
+    if separator == WHITESPACE:
+        _require_full_rows(cells)
+    while cells.shape[1] > 1 and not (header and header[-1]) and not cells.iloc[:, -1].any():
+        cells, header = cells.iloc[:, :-1], header and header[:-1]  # a separator ends each line
+
+    skipped = [row.number for row in comments if row != layout.header]
+    notes = (f"skipped as comments: line {listing(skipped)}",) if skipped else ()
+    return make_table(
+        cells,
+        header,
+        unit="line",
+        separator=separator,
+        decimal=options.decimal,
+        byte_order_mark=marked,
+        notes=layout.notes + notes,
+    )
+
+
+def blank_lines(text: str, numbers: Collection[int]) -> str:
+    """The text with these lines emptied, so that the others keep their numbers."""
+    if not numbers:
+        return text
+    lines, unwanted = _LINE.findall(text), set(numbers)
+    return "".join("\n" if n in unwanted else line for n, line in enumerate(lines, 1))
+
+
+def parse_cells(text: str, start: int, width: int, separator: str, **dialect: Any) -> pd.DataFrame:
+    """The non-empty rows from line `start` on, as text, indexed by their line numbers."""
+    offset = sum(len(line[0]) for line in islice(_LINE.finditer(text), start - 1))
+    require_memory(3 * len(text) + 16 * width * text.count("\n"), "reading this table")
+    # A first row of the right width makes pandas refuse every longer one.
+    ruler = separator.join("x" * width) + "\n"
+    try:
+        cells = pd.read_csv(
+            io.BytesIO((ruler + text[offset:]).encode()),
+            sep=r"\s+" if separator == WHITESPACE else separator,
+            header=None,
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            **dialect,
+        ).iloc[1:]
+    except pd.errors.ParserError as error:
+        raise ValueError(_explain(str(error), start)) from None
+    cells.index = _line_numbers(cells, start, text.count("\n", offset))
+    return _without_empty_rows(cells)
+
+
+def _explain(message: str, start: int) -> str:
+    if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", message):
+        width, line, seen = map(int, found.groups())
+        line += start - 2
+        return (
+            f"line {line} has {seen} cells where the table has {width}; quote any cell that "
+            f"holds the separator, or drop the line with --skip-lines {line}"
+        )
+    if found := re.search(r"EOF inside string starting at row (\d+)", message):
+        return f"the quote opened on line {int(found[1]) + start - 1} is never closed"
+    return f"the file is not a readable table: {message}"
+
+
+def _line_numbers(cells: pd.DataFrame, start: int, line_ends: int) -> pd.Index:
+    numbers = pd.RangeIndex(start, start + len(cells))
+    if line_ends <= len(cells):
+        return numbers
+    breaks = sum(cells[column].str.count("\n") for column in cells)  # inside quoted cells
+    return numbers + pd.Series(breaks).cumsum().shift(fill_value=0).to_numpy()
+
+
+def _without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
+    empty = cells
+    for column in cells:
+        values = empty[column].tolist()
+        if all(map(str.strip, values)):
+            return cells
+        empty = empty[[not value.strip() for value in values]]
+    return cells.drop(empty.index)
+
+
+def _require_full_rows(cells: pd.DataFrame) -> None:
+    short = cells.index[cells.iloc[:, -1] == ""]
+    if len(short):
+        raise ValueError(
+            f"line {short[0]} has fewer than {cells.shape[1]} cells, and spaces do not show which "
+            f"is missing; write NA in its place, or drop the line with --skip-lines {short[0]}"
+        )
+
+
+def _lines_at(text: str, numbers: Collection[int]) -> Iterator[str]:
+    lines = enumerate(islice(_LINE.finditer(text), max(numbers)), 1)
+    return (line[0] for number, line in lines if number in numbers)
+
+
+def _is_padded(line: str, separator: str) -> bool:
+    """Whether a space follows every separator, and so belongs to it."""
+    return 0 < line.count(separator + " ") == line.count(separator)
+
+
+def _split(lines: Iterator[str], separator: str) -> Iterator[Row]:
+    if separator == WHITESPACE:
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    number = 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield Row(number, [cell.strip() for cell in cells])
+            number = reader.line_num + 1
+    except csv.Error:  # an enormous cell, which pandas will read or explain
+        return
+
+
+def _sample(text: str, separator: str) -> list[Row]:
+    rows: list[Row] = []
+    size = 0
+    for row in islice(_split((line[0] for line in _LINE.finditer(text)), separator), SAMPLE_ROWS):
+        rows.append(row)
+        size += sum(map(len, row.cells))
+        if size > _SAMPLE_CHARACTERS and len(rows) > 12:
+            break
+    return rows
+
+
+def _find_separator(text: str, decimal: str | None) -> str:
+    """The separator that cuts the top of the file into even rows with the most numbers."""
+
+    def merit(separator: str) -> tuple[bool, bool, int]:
+        rows = [row for row in _sample(text, separator) if not row.cells[0].startswith("# ")]
+        numbers = [sum(len(cell) for cell in row.cells if is_number(cell)) for row in rows]
+        widths = Counter(len(row.cells) for row, n in zip(rows, numbers, strict=True) if n)
+        if not widths:
+            return False, False, 0
+        width, count = widths.most_common(1)[0]
+        first = next(i for i, row in enumerate(rows) if numbers[i] and len(row.cells) == width)
+        headed = first > 0 and len(rows[first - 1].cells) == width
+        # Spaces cut titles and sentences too, so that an even row above proves less.
+        return (
+            width > 1 and 2 * count >= len(rows) - first,
+            headed and separator != WHITESPACE,
+            sum(numbers),
+        )
+
+    top = text[:_SAMPLE_CHARACTERS]
+    present = [s for s in _SEPARATORS if s != decimal and (s in top or s == WHITESPACE)]
+    merits = {separator: merit(separator) for separator in present}
+    best = max(present, key=merits.__getitem__)
+    if merits[best][0]:
+        return best
+    if merits[best][2] and best != WHITESPACE:
+        return best
+    unused = [s for s in (",", ";") if s != decimal]
+    return present[0] if len(present) > 1 else unused[0]
+
+
+def _without_comments(text: str, separator: str) -> tuple[str, list[Row]]:
+    """Empty the comment lines. A line such as `#12,0.5,0.7` is data, and `#,x,y` a header."""
+    if "#" not in text:
+        return text, []
+    widths = Counter(len(row.cells) for row in _sample(text, separator) if row.cells[0][:1] != "#")
+    width = widths.most_common(1)[0][0] if widths else None
+    comments = []
+    quotes = 0
+    for number, line in enumerate(_LINE.findall(text), 1):
+        line = line.lstrip(" ")
+        if quotes % 2 == 0 and line.startswith("#"):
+            cells = next(_split(iter([line]), separator), Row(1, [line])).cells
+            spaced = line[1:2] in " #\r\n"
+            fits = width in (None, len(cells)) and (len(cells) > 1 or width == 1)
+            if spaced or not fits or (width == 1 and not re.match(r"#\S+[!?A]\s*$", line)):
+                bare = next(_split(iter([line.lstrip("# ")]), separator), Row(1, []))
+                comments.append(Row(number, bare.cells))
+                continue
+        quotes += line.count('"')
+    return blank_lines(text, [row.number for row in comments]), comments
+
+
+def _header_from_comment(layout: Layout, comments: Sequence[Row], first: Row) -> Layout:
+    """NumPy's savetxt writes the header as a comment just above the data."""
+    for row in comments:
+        fits = row.number + 1 == first.number and len(row.cells) == len(first.cells)
+        if fits and not any(is_amount(cell) or ":" in cell for cell in row.cells):
+            return layout._replace(header=row)
+    return layout
+
+
+def _without_doubled_tabs(text: str) -> str:
+    """Merge runs of tabs if that evens the rows out; in even rows they mark empty cells."""
+    lines = [
+        line.rstrip("\r\n").split("\t") for line in _LINE.findall(text) if "\t" in line.strip()
+    ]
+    filled = {len(cells) - cells.count("") for cells in lines}
+    if len(filled) == 1 and len({len(cells) for cells in lines}) > 1:
+        return re.sub("\t\t+", "\t", text)
+    return text
+
+
+def _fit_header(
+    layout: Layout, body: Sequence[Row], width: int, separator: str
+) -> tuple[Layout, list[str] | None]:
+    """The names of the columns, where their count differs from that of the cells below."""
+    if layout.header is None:
+        return layout, None
+    number, names = layout.header
+    filled = min(width, max(row.width for row in body))
+    if separator == WHITESPACE and len(names) > width:
+        note = f"skipped line {number}, whose {len(names)} words do not name {width} columns"
+        return layout._replace(notes=(*layout.notes, note)), None
+    if len(names) >= filled:
+        return layout, list(names)
+    firsts = [row.cells[0] for row in body]
+    counted = firsts == [str(n) for n in range(1, len(body) + 1)]
+    worded = not any(is_number(cell) or cell in MISSING for cell in firsts)
+    if len(names) + 1 == filled and (counted or worded):
+        return layout, ["", *names]  # R leaves out the name of its row names
+    raise ValueError(
+        f"line {number} names {len(names)} columns, but the rows below have {filled} cells; "
+        f"give --separator and --decimal, or drop the line with --skip-lines {number}"
+    )

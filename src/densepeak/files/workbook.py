@@ -1,0 +1,105 @@
+"""Reading and writing Excel workbooks."""
+
+import datetime
+import io
+import warnings
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import IO, Any
+
+import numpy as np
+import openpyxl
+import pandas as pd
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+from densepeak.files.layout import SAMPLE_ROWS, Row, find_layout
+from densepeak.files.notation import is_number
+from densepeak.files.table import ReadOptions, Table, listing, make_table
+
+_MAX_CHARACTERS = 32_767
+_MAX_EXACT_INTEGER = 10**15  # a spreadsheet keeps 15 digits
+
+
+def read_workbook(content: bytes, options: ReadOptions) -> Table:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and extensions, which are not read
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs record them wrongly
+        sheet, notes = _choose_sheet(book.worksheets, options.sheet)
+        rows = dict(_filled_rows(sheet, options.skip_lines))
+
+    cells = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
+    cells = cells.dropna(axis=1, how="all")
+    layout = find_layout(
+        [Row(number, _texts(row)) for number, *row in cells.head(SAMPLE_ROWS).itertuples()],
+        options.header,
+        "row",
+    )
+    header = layout.header.cells if layout.header else None
+    body = cells.loc[layout.start :]
+    return make_table(body, header, decimal=options.decimal, notes=notes + layout.notes)
+
+
+def _texts(row: Iterable[object]) -> list[str]:
+    return ["" if cell is None else str(cell).strip() for cell in row]
+
+
+def _filled_rows(sheet: Any, skip: Sequence[int] = ()) -> Iterable[tuple[int, Sequence[object]]]:
+    unwanted = set(skip)
+    for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+        if number not in unwanted and any(_texts(row)):
+            yield number, row
+
+
+def _choose_sheet(sheets: Sequence[Any], name: str | None) -> tuple[Any, tuple[str, ...]]:
+    """The named sheet, or the first visible one with several rows of numbers."""
+    titles = [sheet.title for sheet in sheets]
+    if name is not None:
+        if name not in titles:
+            raise ValueError(f"there is no sheet {name!r}; the sheets are {listing(titles)}")
+        return sheets[titles.index(name)], ()
+
+    def has_numbers(sheet: Any) -> bool:
+        rows = islice(_filled_rows(sheet), SAMPLE_ROWS)
+        return sum(any(map(is_number, _texts(row))) for _, row in rows) > 2
+
+    visible = (sheet for sheet in sheets if sheet.sheet_state == "visible")
+    chosen = next(filter(has_numbers, visible), sheets[0])
+    note = f"read sheet {chosen.title!r} of {listing(titles)}; --sheet chooses another"
+    return chosen, (note,) if len(sheets) > 1 else ()
+
+
+def write_workbook(frame: pd.DataFrame, header: Sequence[str], file: IO[bytes]) -> None:
+    columns = [frame[name].to_numpy(dtype=object, na_value=None) for name in frame]
+    for name, values in zip(header, columns, strict=True):
+        if any(isinstance(value, str) and len(value) > _MAX_CHARACTERS for value in values):
+            raise ValueError(
+                f"column {name!r} has a cell of more than {_MAX_CHARACTERS:,} characters, "
+                "which a workbook cannot hold; write CSV or Parquet"
+            )
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("clusters")
+    sheet.freeze_panes = "A2"
+    sheet.append([_cell(sheet, name) for name in header])
+    for row in zip(*columns, strict=True):
+        sheet.append([_cell(sheet, value) for value in row])
+    book.save(file)
+
+
+def _cell(sheet: Any, value: Any) -> Any:
+    """The value itself if a workbook holds it faithfully, and otherwise a cell of plain text."""
+    if value is None or value == "":
+        return None
+    if isinstance(value, float | np.floating) and np.isfinite(value):
+        return value
+    if isinstance(value, int | np.integer) and abs(int(value)) < _MAX_EXACT_INTEGER:
+        return value
+    is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
+    if is_time and getattr(value, "tzinfo", None) is None:
+        return value
+    text = ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", str(value))
+    cell = WriteOnlyCell(sheet, text)
+    cell.data_type = "s"  # never a formula or an error code
+    return cell
