@@ -9,14 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
-_HOMES: dict[str, str] = {
+_HOMES = {
     "read_table": "files.reading",
+    "DPC": "estimators.dpc",
+    "SDPC": "estimators.sdpc",
 }
 _SUBMODULES = ("metrics", "plot")
 
 __all__ = [*_HOMES]
 
 if TYPE_CHECKING:
+    from densepeak.estimators.dpc import DPC as DPC
+    from densepeak.estimators.sdpc import SDPC as SDPC
     from densepeak.files.reading import read_table as read_table
 
 

@@ -1,0 +1,124 @@
+"""What the estimators share: input, the fitted rows, and prediction by the nearest of them."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from densepeak.estimators.inputs import ARRAY_FORM, check_metric, check_values, check_weights
+from densepeak.estimators.options import check_workers
+from densepeak.runtime.arrays import Floats, Ints, Points
+from densepeak.runtime.workers import Workers
+from densepeak.search.choice import build_index
+from densepeak.search.index import Index, Neighbors
+from densepeak.search.metric import Metric
+from densepeak.search.rows import Rows, distinct_rows
+
+
+class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """The base of every estimator."""
+
+    n_jobs: int | None
+    verbose: bool
+    labels_: Ints
+    n_clusters_: int
+
+    def fit_predict(
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> Ints:
+        """Cluster X and return `labels_`."""
+        labels: Ints = self.fit(X, y, sample_weight).labels_
+        return labels
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "labels_")
+
+    def _workers(self) -> Workers:
+        return check_workers(self.n_jobs, self.verbose)
+
+    def _check_table(self, X: ArrayLike, *, reset: bool) -> tuple[Points, float]:
+        """X as kernels take it, and its largest magnitude. `reset` forgets an earlier fit."""
+        if reset:
+            self.__dict__.pop("labels_", None)
+        X = validate_data(self, X, reset=reset, **ARRAY_FORM)
+        return check_values(X, getattr(self, "feature_names_in_", None))
+
+
+def cap_clusters(asked: int, n_points: int, what: str = "distinct rows") -> int:
+    """At most one cluster for each point, with a warning if more were asked for."""
+    if asked > n_points:
+        warnings.warn(
+            f"n_clusters={asked}, but there are only {n_points} {what}: each is one cluster",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
+    return min(asked, n_points)
+
+
+class DensityClusterer(Clusterer):
+    """An estimator that labels points, and new rows by the nearest point.
+
+    `fit` calls `_take_rows`, works on `_rows` and `_index()`, and ends with `_store_labels`.
+    """
+
+    metric: Any = "euclidean"
+    metric_params: dict[str, Any] | None = None
+    box_size: ArrayLike | None = None
+    _metric: Metric
+    _rows: Rows
+    _labels: Ints  # of the points
+    _stand_ins: Neighbors  # the nearest point of each row of weight 0
+    _cached_index: Index | None = None
+
+    def predict(self, X: ArrayLike) -> Ints:
+        """Give each row the label of the nearest training row.
+
+        A method that has noise gives -1 to a row beyond the reach that its documentation states.
+        """
+        check_is_fitted(self)
+        queries = self._metric.standardize(self._check_table(X, reset=False)[0])
+        return self._label_by(self._index().nearest(queries))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            key: value for key, value in super().__getstate__().items() if key != "_cached_index"
+        }
+
+    def _take_rows(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Rows:
+        workers = self._workers()
+        table, largest = self._check_table(X, reset=True)
+        weights = check_weights(sample_weight, table.shape[0])
+        self._metric = check_metric(self.metric, self.metric_params, self.box_size, table, largest)
+        table = self._metric.standardize(table)
+        self._rows = distinct_rows(table, weights, self._metric, workers)
+        self._cached_index = None
+        self._stand_ins = Neighbors(np.empty(0, np.int32), np.empty(0))
+        if weights is not None and not weights.all():
+            self._stand_ins = self._index().nearest(table[weights == 0])
+        return self._rows
+
+    def _index(self) -> Index:
+        """The index of the points. It is never stored, and is built again when it is needed."""
+        if self._cached_index is None:
+            self._cached_index = build_index(self._rows.points, self._metric, self._workers())
+        self._cached_index.workers = self._workers()
+        return self._cached_index
+
+    def _reach(self, points: Ints) -> Floats | float:
+        """Up to what distance these points pass their labels on to new rows."""
+        return np.inf
+
+    def _label_by(self, nearest: Neighbors) -> Ints:
+        points = np.maximum(nearest.ids, 0)
+        within = self._metric.distance(nearest.reduced) <= self._reach(points)
+        return np.where(within, self._labels[points], -1).astype(np.intp)
+
+    def _store_labels(self, labels: Ints) -> None:
+        self._labels = labels
+        self.labels_ = self._rows.expand(labels.astype(np.intp))
+        if len(self._stand_ins.ids):
+            self.labels_[self._rows.inverse < 0] = self._label_by(self._stand_ins)

@@ -1,0 +1,1 @@
+"""Exact neighbour queries on distinct weighted rows, behind one interface."""

@@ -1,0 +1,1 @@
+"""The back end for data of low intrinsic dimension: a kd-tree laid out for SIMD."""

@@ -1,0 +1,110 @@
+"""The queries of an index, answered by the tree's kernels."""
+
+import numpy as np
+
+from densepeak.runtime.arrays import Floats, Ints, Points
+from densepeak.runtime.lanes import WIDTH
+from densepeak.runtime.workers import Workers
+from densepeak.search.gaussian import gaussian_for
+from densepeak.search.histogram import Histogram
+from densepeak.search.index import Index, Kernel, Neighbors, Standing
+from densepeak.search.kdtree.denser import Heights, Regions, densest_across, nearest_denser
+from densepeak.search.kdtree.neighbors import k_nearest
+from densepeak.search.kdtree.sums import count_pairs, count_within, sum_gaussian
+from densepeak.search.kdtree.tree import Tree, aligned_empty, build_tree
+from densepeak.search.metric import Metric
+from densepeak.search.pairs import squared_distances
+from densepeak.search.shortlist import CHUNK
+
+
+class TreeIndex(Index):
+    """Queries from outside get a tree of their own, so that each leaf of them is compact."""
+
+    def __init__(self, points: Points, metric: Metric, workers: Workers) -> None:
+        super().__init__(points, metric, workers)
+        self.embedded = metric.embed(points)
+        self.tree = build_tree(self.embedded, workers)
+
+    def kernel_sums(
+        self, kernel: Kernel, cutoff: float, weights: Floats, queries: Points | None = None
+    ) -> Floats:
+        asking, n = self._tree_of(queries)
+        sums = np.empty(n)
+        counting = kernel == "cutoff"
+        shape = self.metric.limit(cutoff) if counting else gaussian_for(self.metric, cutoff)
+        left_out = float(queries is None)
+        args = self.tree, asking, self.metric.period, shape, *self._weigh(weights), left_out, sums
+        add_up = count_within if counting else sum_gaussian
+        self.workers.run(add_up, len(asking.blocks), *args, label="density")
+        return sums
+
+    def k_nearest(self, k: int, queries: Points | None = None) -> Neighbors:
+        asking, n = self._tree_of(queries)
+        found = Neighbors(np.empty((n, k), np.int32), np.empty((n, k)))
+
+        def new_lists() -> Neighbors:
+            distances = aligned_empty(WIDTH, CHUNK + k + -k % CHUNK)
+            distances[:, :CHUNK] = -1
+            return Neighbors(np.zeros(distances.shape, np.int32), distances)
+
+        if k:
+            args = self.tree, asking, self.metric.period, queries is None, found
+            self.workers.gather(k_nearest, len(asking.blocks), new_lists, *args, label="neighbours")
+        return found
+
+    def nearest_denser(
+        self, density: Floats, queries: Points | None = None, standing: Standing | None = None
+    ) -> Neighbors:
+        asking, n = self._tree_of(queries)
+        heights = self._heights(density)
+        if standing is None:
+            standing = Standing(heights.density, self.tree.ids)
+        else:
+            place = asking.by_position(standing.place.astype(np.int32, copy=False), 0)
+            standing = Standing(asking.by_position(standing.density, np.nan), place)
+        found = Neighbors(np.empty(n, np.int32), np.empty(n))
+        args = self.tree, asking, self.metric.period, heights, standing, found
+        self.workers.run(nearest_denser, len(asking.blocks), *args, label="nearest")
+        return found
+
+    def densest_across(self, labels: Ints, density: Floats, radius: float) -> Floats:
+        tree, found = self.tree, np.empty(len(self))
+        ordered = tree.by_position(labels.astype(np.int32, copy=False), 0)
+        extremes = (tree.by_node(ordered, extreme, 0) for extreme in (np.minimum, np.maximum))
+        limit = self.metric.limit(radius, closed=True)
+        args = tree, self.metric.period, limit, self._heights(density), Regions(ordered, *extremes)
+        self.workers.run(densest_across, len(tree.blocks), *args, found, label="halo")
+        return found
+
+    def count_pairs(
+        self,
+        edges: tuple[float, float],
+        weights: Floats,
+        queries: Points | None = None,
+        query_weights: Floats | None = None,
+    ) -> Histogram:
+        asking, _ = self._tree_of(queries)
+        ordered, by_node = self._weigh(weights)
+        asked = ordered if query_weights is None else asking.by_position(query_weights, 0)
+        args = self.tree, asking, self.metric.period, ordered, by_node, asked
+        parts = self.workers.gather(
+            count_pairs, len(asking.blocks), lambda: Histogram.empty(edges), *args, label="cutoff"
+        )
+        return Histogram.merge(parts)
+
+    def reduced_distances(self, queries: Points, among: Ints | None = None) -> Floats:
+        targets = self.embedded if among is None else self.embedded[among]
+        return squared_distances(self.metric.embed(queries), targets, self.metric.period)
+
+    def _tree_of(self, queries: Points | None) -> tuple[Tree, int]:
+        if queries is None:
+            return self.tree, len(self)
+        return build_tree(self.metric.embed(queries), self.workers), len(queries)
+
+    def _weigh(self, weights: Floats) -> tuple[Floats, Floats]:
+        ordered = self.tree.by_position(weights, 0)
+        return ordered, self.tree.by_node(ordered, np.add, 0)
+
+    def _heights(self, density: Floats) -> Heights:
+        ordered = self.tree.by_position(density, np.nan)
+        return Heights(ordered, self.tree.by_node(ordered, np.fmax, np.nan))

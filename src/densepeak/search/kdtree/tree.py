@@ -1,0 +1,231 @@
+"""The tree, and how it is built.
+
+Points are halved at the median of their widest axis until 32 are left. Five such levels are then
+stored as one: a node has 32 children, so one vector operation takes a point against a leaf, or a
+box against all the children of a node.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from densepeak.runtime.arrays import Floats, Ints
+from densepeak.runtime.compiler import inline, kernel
+from densepeak.runtime.instructions import Pointer, count_bits, flat, scratch, shifted
+from densepeak.runtime.lanes import (
+    WIDTH,
+    broadcast,
+    largest,
+    load,
+    maximum,
+    minimum,
+    smallest,
+    store,
+    store_chosen,
+)
+from densepeak.runtime.workers import Workers
+
+
+class Tree(NamedTuple):
+    """The first nodes are the leaves, in order; the last group holds the root alone.
+
+    Point `lane` of leaf j is at position j * WIDTH + lane. Node i is lane i % WIDTH of group
+    i // WIDTH. Only the last leaf, and the last group of a level, can have empty lanes. They are
+    NaN, and so fail every comparison.
+    """
+
+    blocks: Floats  # (leaves, d, WIDTH) coordinates
+    ids: Ints  # of each position: the point's number, rising within a leaf; -1 if empty
+    low: Floats  # (groups, d, WIDTH) corners of the nodes' boxes
+    high: Floats
+    children: Ints  # of each node above the leaves: the group below it
+
+    def by_position(self, values: NDArray[Any], empty: float) -> NDArray[Any]:
+        """Values of the points, in the order of the tree."""
+        ordered = values.take(self.ids, mode="clip")
+        ordered[len(values) :] = empty
+        return ordered
+
+    def by_node(self, values: NDArray[Any], combine: np.ufunc, empty: float) -> NDArray[Any]:
+        """Values of the positions, combined over each node."""
+        levels: list[NDArray[Any]] = []
+        for _ in _groups_by_level(len(self.blocks)):
+            nodes = combine.reduceat(values, np.arange(0, len(values), WIDTH))
+            values = np.append(nodes, np.full(-len(nodes) % WIDTH, empty, nodes.dtype))
+            levels.append(values)
+        return np.concatenate(levels)
+
+
+def build_tree(points: Floats, workers: Workers) -> Tree:
+    """The tree of at least one embedded point."""
+    n, d = points.shape
+    n_leaves = -(-n // WIDTH)
+    levels = _groups_by_level(n_leaves)
+    low, high = np.full((2, sum(levels), d, WIDTH), np.nan)
+    blocks, ids = aligned_empty(n_leaves, d, WIDTH), np.empty(n_leaves * WIDTH, np.int32)
+    tree = Tree(blocks, ids, low, high, np.full(sum(levels) * WIDTH, -1, np.int32))
+
+    # One row for each axis, one for the points' numbers, and one to spare.
+    columns = aligned_empty(d + 2, n_leaves * WIDTH)
+    columns[:d, n:], columns[d, n:] = np.nan, -1
+    workers.run(_transpose, n, points, columns, grain=16384)
+    masks = np.empty(n_leaves, np.int64)
+    spans = np.array([[0, n_leaves]])
+    small = max(2, min(n_leaves // workers.threads + WIDTH, 2**12), 2**13 // (d * WIDTH) * 4)
+    while (large := spans[:, 1] - spans[:, 0] > small).any():
+        halved = spans[large]
+        middles = np.empty(len(halved), np.int64)
+        workers.run(_halve_spans, len(halved), columns, masks, halved, middles)
+        halves = np.column_stack([halved[:, 0], middles, middles, halved[:, 1]])
+        spans = np.vstack([spans[~large], halves.reshape(-1, 2)])
+    workers.run(_finish_spans, len(spans), columns, masks, spans, tree, label="index")
+
+    below = 0
+    for groups in levels[:-1]:
+        above = below + groups
+        tree.children[above * WIDTH :][:groups] = np.arange(below, above)
+        group, lane = np.divmod(above * WIDTH + np.arange(groups), WIDTH)
+        low[group, :, lane] = np.fmin.reduce(low[below:above], axis=2)
+        high[group, :, lane] = np.fmax.reduce(high[below:above], axis=2)
+        below = above
+    return tree
+
+
+def aligned_empty(*shape: int) -> Floats:
+    """An array that starts on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape))
+    memory = np.empty(size + 8)
+    return memory[-memory.ctypes.data % 64 // 8 :][:size].reshape(shape)
+
+
+def _groups_by_level(n_leaves: int) -> list[int]:
+    levels, nodes = [], n_leaves
+    while nodes > 1:
+        nodes = -(-nodes // WIDTH)
+        levels.append(nodes)
+    return [*levels, 1]
+
+
+@kernel
+def _transpose(start: int, stop: int, points: Floats, columns: Floats) -> None:
+    d, length = points.shape[1], columns.shape[1]
+    source, target = flat(points), flat(columns)
+    for first in range(start, stop, 64):
+        last = min(first + 64, stop)
+        for axis in range(d):
+            for i in range(first, last):
+                target[axis * length + i] = source[i * d + axis]
+        for i in range(first, last):
+            target[d * length + i] = i
+
+
+@inline
+def _extent(values: Pointer, first: int, last: int) -> tuple[float, float]:
+    low, high = broadcast(np.inf), broadcast(-np.inf)
+    for leaf in range(first, last):
+        block = load(values, leaf * WIDTH)
+        low, high = minimum(block, low), maximum(block, high)
+    return smallest(low), largest(high)
+
+
+@inline
+def _select(values: Pointer, spare: Pointer, size: int, rank: int) -> tuple[float, int]:
+    """The value that `rank` others precede when sorted, and how many of those equal it."""
+    state = size
+    while True:
+        # The median of three values from scattered places, which no pattern in the data defeats.
+        state = (state * 6364136223846793005 + 1442695040888963407) & (2**63 - 1)
+        offset, third = ((state >> 32) * (size // 3)) >> 31, size // 3
+        a, b, c = values[offset], values[offset + third], values[offset + 2 * third]
+        pivot = max(min(a, b), min(max(a, b), c))
+        below = equal = 0
+        for i in range(0, size, WIDTH):
+            block, valid = load(values, i), (1 << min(size - i, WIDTH)) - 1
+            below += count_bits((block < pivot) & valid)
+            equal += count_bits((block == pivot) & valid)
+        if below <= rank < below + equal:
+            return pivot, rank - below
+        kept = 0
+        for i in range(0, size, WIDTH):
+            block, valid = load(values, i), (1 << min(size - i, WIDTH)) - 1
+            side = block < pivot if rank < below else block > pivot
+            kept = store_chosen(spare, kept, block, side & valid)
+        if rank >= below:
+            rank -= below + equal
+        values, size = spare, kept
+
+
+@kernel
+def _halve(columns: Floats, masks: Ints, first: int, last: int) -> int:
+    """Part a span of leaves along its widest axis, keeping the order within each side.
+
+    Returns the first leaf of the upper side. The lower side is whole nodes of the next level.
+    """
+    d, length = columns.shape[0] - 2, columns.shape[1]
+    unit = 1
+    while unit * WIDTH < last - first:
+        unit *= WIDTH
+    middle = first + unit * ((last - first + unit - 1) // unit // 2)
+
+    widest, width = 0, -1.0
+    for axis in range(d):
+        low, high = _extent(shifted(columns, axis * length), first, last)
+        if high - low > width:
+            widest, width = axis, high - low
+
+    keys = shifted(columns, widest * length + first * WIDTH)
+    spare = shifted(columns, (d + 1) * length + first * WIDTH)
+    size = (last - first - 1) * WIDTH + count_bits(load(keys, (last - first - 1) * WIDTH) < np.inf)
+    pivot, ties = _select(keys, spare, size, (middle - first) * WIDTH)
+    lower = shifted(masks, first)
+    for leaf in range(last - first):
+        block = load(keys, leaf * WIDTH)
+        mask, tied = block < pivot, block == pivot
+        while ties and tied:
+            mask |= tied & -tied
+            tied &= tied - 1
+            ties -= 1
+        lower[leaf] = mask
+
+    for row in range(d + 1):
+        values = shifted(columns, row * length + first * WIDTH)
+        n_lower = n_upper = 0
+        for leaf in range(last - first):
+            block = load(values, leaf * WIDTH)
+            n_lower = store_chosen(values, n_lower, block, lower[leaf])
+            n_upper = store_chosen(spare, n_upper, block, ~lower[leaf])
+        for i in range(0, n_upper, WIDTH):
+            store(values, n_lower + i, load(spare, i))
+    return middle
+
+
+def _halve_spans(
+    start: int, stop: int, columns: Floats, masks: Ints, spans: Ints, middles: Ints
+) -> None:
+    for i in range(start, stop):
+        middles[i] = _halve(columns, masks, *spans[i])
+
+
+@kernel
+def _finish_spans(
+    start: int, stop: int, columns: Floats, masks: Ints, spans: Ints, tree: Tree
+) -> None:
+    """Halve spans down to single leaves, and store those."""
+    d, length = columns.shape[0] - 2, columns.shape[1]
+    low, high, ids, numbers = flat(tree.low), flat(tree.high), flat(tree.ids), flat(columns[d])
+    ends = scratch(64, np.int64)
+    for span in range(start, stop):
+        depth, ends[0] = 0, spans[span, 1]
+        for leaf in range(spans[span, 0], spans[span, 1]):
+            while ends[depth] > leaf + 1:
+                ends[depth + 1] = _halve(columns, masks, leaf, ends[depth])
+                depth += 1
+            depth -= 1
+            for axis in range(d):
+                values = shifted(columns, axis * length)
+                store(tree.blocks, (leaf * d + axis) * WIDTH, load(values, leaf * WIDTH))
+                corner = (leaf // WIDTH * d + axis) * WIDTH + leaf % WIDTH
+                low[corner], high[corner] = _extent(values, leaf, leaf + 1)
+            for position in range(leaf * WIDTH, (leaf + 1) * WIDTH):
+                ids[position] = numbers[position]
