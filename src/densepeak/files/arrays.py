@@ -40,6 +40,8 @@ def read_matlab(content: bytes, options: ReadOptions) -> Table:
         variables = matlab.loadmat(io.BytesIO(content))
     except NotImplementedError:
         raise ValueError("MATLAB 7.3 files are not supported; save it with -v7") from None
+    except ValueError as error:
+        raise ValueError(f"this is not a readable MATLAB file: {error}") from None
     arrays = {}
     for name, value in variables.items():
         if sparse.issparse(value):

@@ -56,6 +56,8 @@ def find_layout(rows: Sequence[Row], header: bool | None, unit: str) -> Layout:
     width = Counter(len(row.cells) for row in rows[body:]).most_common(1)[0][0]
     names = None if header is False else _names_above(rows[:body], numeric, width, unit)
     if names is None and header is None:
+        numbered = (i for i in range(body) if not _is_title(rows[i], numeric, width))
+        body = next((i for i in numbered if any(map(is_number, rows[i].at(numeric)))), body)
         header = _holds_names(rows[body], rows[body + 1 :], numeric, unit)
     if names is None and header:
         names = rows[body]
@@ -101,10 +103,11 @@ def _names_above(rows: Sequence[Row], numeric: Sequence[int], width: int, unit: 
         row
         for row in rows
         if any(map(is_word, row.at(numeric)))
-        and (row.width > 1 or width == 1)
         and 2 * row.width >= width
-        and not (any(map(is_number, row.at(numeric))) and row is rows[0] and count(row) < 3)
+        and row.width >= min(2, width)
     ]
+    # A row that also has numbers may be data with stray words, which must not be lost.
+    candidates = [row for row in candidates if not any(map(is_number, row.at(numeric)))]
     if not candidates:
         return None
     names = candidates[-1]

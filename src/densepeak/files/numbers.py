@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,10 +29,16 @@ def is_stored_as_numbers(column: pd.Series) -> bool:
 
 def spelled(column: pd.Series) -> list[str]:
     """The column's cells as text; those that hold nothing are empty."""
-    cells: list[Any] = column.tolist()
-    if column.dtype == object and pd.api.types.infer_dtype(cells, skipna=False) == "string":
-        return cells
-    return ["" if absent else str(cell) for cell, absent in zip(cells, column.isna(), strict=True)]
+    if column.dtype == object and pd.api.types.infer_dtype(column, skipna=False) == "string":
+        return list(column.to_numpy())
+    if column.dtype.kind == "f" and column.dtype.itemsize < 8:  # 1.1, not 1.100000023841858
+        values = column.to_numpy(f"f{column.dtype.itemsize}", na_value=np.nan)
+    else:
+        values = column.tolist()
+    cells = list(map(str, values))
+    for row in np.flatnonzero(column.isna()):
+        cells[row] = ""
+    return cells
 
 
 def why_not_numbers(column: pd.Series) -> str | None:

@@ -24,6 +24,7 @@ _IDENTIFIERS = {
 _IDENTIFIERS_ALONE = {"index", "key", "no", "nr", "#", "unnamed", "index level", "row number"}
 _LABELS = {"class", "classes", "label", "labels", "cluster", "category", "truth", "species"}
 _LABELS_ALONE = {"target", "group", "type", "outcome", "y true", "gt"}
+_DATES = {"date", "datetime", "timestamp"}
 _AXES = ("x", "y", "z")
 _MIN_ROWS = 10  # fewer rows say nothing about what a column is
 
@@ -58,6 +59,8 @@ def role_by_name(name: str) -> str | None:
         return "identifier"
     if words[-1] in _LABELS or " ".join(words) in _LABELS_ALONE:
         return "label"
+    if _DATES.intersection(words):
+        return "date"
     return None
 
 

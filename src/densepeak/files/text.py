@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -60,7 +60,7 @@ def read_text(content: bytes, options: ReadOptions) -> Table:
     if layout.header is None and options.header is not False:
         layout = _header_from_comment(layout, comments, body[0])
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
-    padded = all(_is_padded(line, separator) for line in _lines_at(text, [body[0].number]))
+    padded = _is_padded(text, body[0].number, separator)
     layout, header = _fit_header(layout, body, width, separator)
     if header is not None:
         width = max(width, len(header))
@@ -154,13 +154,9 @@ def _require_full_rows(cells: pd.DataFrame) -> None:
         )
 
 
-def _lines_at(text: str, numbers: Collection[int]) -> Iterator[str]:
-    lines = enumerate(islice(_LINE.finditer(text), max(numbers)), 1)
-    return (line[0] for number, line in lines if number in numbers)
-
-
-def _is_padded(line: str, separator: str) -> bool:
-    """Whether a space follows every separator, and so belongs to it."""
+def _is_padded(text: str, number: int, separator: str) -> bool:
+    """Whether a space follows every separator on this line, and so belongs to it."""
+    line = next(islice(_LINE.finditer(text), number - 1, None))[0]
     return 0 < line.count(separator + " ") == line.count(separator)
 
 
@@ -190,34 +186,41 @@ def _sample(text: str, separator: str) -> list[Row]:
 
 
 def _find_separator(text: str, decimal: str | None) -> str:
-    """The separator that cuts the top of the file into even rows with the most numbers."""
-
-    def merit(separator: str) -> tuple[bool, bool, int]:
-        rows = [row for row in _sample(text, separator) if not row.cells[0].startswith("# ")]
-        numbers = [sum(len(cell) for cell in row.cells if is_number(cell)) for row in rows]
-        widths = Counter(len(row.cells) for row, n in zip(rows, numbers, strict=True) if n)
-        if not widths:
-            return False, False, 0
-        width, count = widths.most_common(1)[0]
-        first = next(i for i, row in enumerate(rows) if numbers[i] and len(row.cells) == width)
-        headed = first > 0 and len(rows[first - 1].cells) == width
-        # Spaces cut titles and sentences too, so that an even row above proves less.
-        return (
-            width > 1 and 2 * count >= len(rows) - first,
-            headed and separator != WHITESPACE,
-            sum(numbers),
-        )
-
+    """The separator that best cuts the top of the file into even rows of numbers."""
     top = text[:_SAMPLE_CHARACTERS]
     present = [s for s in _SEPARATORS if s != decimal and (s in top or s == WHITESPACE)]
-    merits = {separator: merit(separator) for separator in present}
+    merits = {separator: _merit(text, separator) for separator in present}
     best = max(present, key=merits.__getitem__)
-    if merits[best][0]:
+    if merits[best].even or (merits[best].digits and best != WHITESPACE):
         return best
-    if merits[best][2] and best != WHITESPACE:
-        return best
-    unused = [s for s in (",", ";") if s != decimal]
-    return present[0] if len(present) > 1 else unused[0]
+    if len(present) > 1:
+        return present[0]
+    return ";" if decimal == "," else ","  # one column
+
+
+class _Merit(NamedTuple):
+    even: bool  # most rows have numbers and the same count of cells
+    trust: int
+    digits: int  # characters in the cells that are numbers
+
+
+def _merit(text: str, separator: str) -> _Merit:
+    rows = [row for row in _sample(text, separator) if not row.cells[0].startswith("# ")]
+    digits = [sum(len(cell) for cell in row.cells if is_number(cell)) for row in rows]
+    widths = Counter(len(row.cells) for row, n in zip(rows, digits, strict=True) if n)
+    if not widths:
+        return _Merit(False, 0, 0)
+    width, count = widths.most_common(1)[0]
+    first = next(i for i, row in enumerate(rows) if digits[i] and len(row.cells) == width)
+    headed = any(len(row.cells) == width for row in rows[:first])
+    # Spaces also cut titles and names, so they win only against a separator that has no header
+    # and leaves numbers stuck together, as the comma does in `1,5 2,5`.
+    if separator == WHITESPACE:
+        trust = 2 if headed else 0
+    else:
+        stuck = any(re.search(r"\d\s+[-+]?\d", cell) for row in rows[first:] for cell in row.cells)
+        trust = 3 if headed else 0 if stuck else 1
+    return _Merit(width > 1 and 2 * count >= len(rows) - first, trust, sum(digits))
 
 
 def _without_comments(text: str, separator: str) -> tuple[str, list[Row]]:

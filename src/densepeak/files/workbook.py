@@ -30,7 +30,9 @@ def read_workbook(content: bytes, options: ReadOptions) -> Table:
         sheet, notes = _choose_sheet(book.worksheets, options.sheet)
         rows = dict(_filled_rows(sheet, options.skip_lines))
 
-    cells = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
+    width = max(map(len, rows.values()), default=0)
+    padded = [[*row, *[None] * (width - len(row))] for row in rows.values()]
+    cells = pd.DataFrame(padded, index=list(rows), dtype=object)
     cells = cells.dropna(axis=1, how="all")
     layout = find_layout(
         [Row(number, _texts(row)) for number, *row in cells.head(SAMPLE_ROWS).itertuples()],

@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from densepeak.files.columns import Choice, choose_columns
+from densepeak.files.scaling import fit_scaling
+
+
+def lines(rows, header=None):
+    return "\n".join(([header] if header else []) + [",".join(map(str, row)) for row in rows])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "id",
+        "ID",
+        "customer_id",
+        "customerID",
+        "Unnamed: 0",
+        "index",
+        "Class",
+        "true label",
+        "cluster_2",
+        "order date",
+    ],
+)
+def test_ids_and_labels_are_left_out_by_name(name):
+    columns = choose_columns({name: None, "x": None}, Choice())
+    assert (columns.used, list(columns.left_out)) == (["x"], [name])
+
+
+@pytest.mark.parametrize("name", ["y", "acid", "humid", "refractive index", "class size", "width"])
+def test_measurements_with_similar_names_are_used(name):
+    assert choose_columns({name: None, "x": None}, Choice()).used == [name, "x"]
+
+
+def test_every_column_is_used_or_has_a_reason(read):
+    rows = [(i, i + 1, f"0{i}1", "a", "", 1.5 if i == 3 else "", i * i, 7) for i in range(12)]
+    columns = read(lines(rows, ",n,postal,kind,blank,rare,x,constant")).columns
+    assert columns.used == ["x", "constant"]
+    assert columns.left_out == {
+        "column1": "unnamed index",
+        "n": "row numbers",
+        "postal": "codes with leading zeros",
+        "kind": "not numbers",
+        "blank": "empty",
+        "rare": "mostly empty",
+    }
+
+
+def test_class_numbers_without_a_header_are_left_out(read):
+    rows = [(i * 0.37, i * i * 0.11, i % 3) for i in range(30)]
+    assert read(lines(rows)).columns.left_out == {"column3": "looks like class numbers"}
+    assert read(lines(rows, "a,b,rooms")).columns.left_out == {}
+
+
+@pytest.mark.parametrize("shape", [(20, 20), (6, 6, 6), (30,)])
+def test_a_lattice_without_a_header_keeps_its_columns(read, shape):
+    assert read(lines(np.ndindex(shape)), header=False).X.shape[1] == len(shape)
+
+
+def test_columns_by_name_case_or_position(read):
+    text = 'id,Größe,"a,b",y\n1,2,3,4\n5,6,7,8\n'
+    assert read(text, choice=Choice(["y, größe", "a,b", "1"])).X[0].tolist() == [4, 2, 3, 1]
+    assert read(text, choice=Choice(exclude=["y"], weight="3")).columns.used == ["Größe"]
+    with pytest.raises(ValueError, match="no column 'z'; the columns are id, Größe"):
+        read(text, choice=Choice(["z"]))
+    with pytest.raises(ValueError, match="'y' is in --columns, and also truth"):
+        read(text, choice=Choice(["y"], truth="y"))
+
+
+def test_a_stray_word_in_an_unused_column_is_no_error(read):
+    text = "id,x,y\n1,2,3\nNA,4,oops\nA7,6,7\n"
+    assert read(text, choice=Choice(exclude=["y"])).X.tolist() == [[2], [4], [6]]
+
+
+def test_repeated_names_are_told_apart(read):
+    table = read("x,x, x \n1,2,4\n").table
+    assert table.names == ["x", "x_2", "x_3"]
+
+
+def test_haversine_finds_latitude_and_longitude(read):
+    data = read("lon,population,Latitude\n170,5,10\n", metric="haversine")
+    assert data.X.tolist() == [[10, 170]]
+
+
+def test_a_negative_weight_is_named(read):
+    with pytest.raises(ValueError, match="line 3, column 'w'"):
+        read("x,w\n1,1\n2,-1\n", choice=Choice(weight="w"))
+
+
+def test_unknown_classes_are_marked(read):
+    data = read("x,t\n1,a\n2,\n3, a\n4,NA\n5,None\n", choice=Choice(truth="t"))
+    assert (data.truth() >= 0).tolist() == [True, False, True, False, True]
+    assert data.truth()[0] == data.truth()[2]
+
+
+@pytest.mark.parametrize("kind", ["minmax", "standard"])
+def test_scaling_ignores_order_and_treats_weights_as_copies(kind):
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.normal(3, 9, 500), np.full(500, 0.1)])
+    weights = random.integers(0, 4, 500)
+    copies = random.permutation(np.repeat(X, weights, axis=0))
+    scaling = fit_scaling(copies, kind, None)
+    assert_array_equal(scaling, fit_scaling(X, kind, weights.astype(float)))
+    scaled = scaling.apply(copies)
+    found = (scaled.min(0), scaled.max(0)) if kind == "minmax" else (scaled.mean(0), scaled.std(0))
+    assert_allclose(found, [[0, 0], [1, 0]], atol=1e-12)

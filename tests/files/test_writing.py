@@ -1,0 +1,156 @@
+import csv
+import datetime
+import gzip
+import os
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from densepeak.files.atomic import atomic_write
+from densepeak.files.writing import check_format, write_table
+
+TEXT = 'id,x,note,cluster\n007,1.50,NA,a\n008,,"say ""hi"", Zoë",b\n009,1e3,=1+1,c\n'
+FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "\t=1"]
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(data, name):
+        path = tmp_path / name
+        with atomic_write(path) as file:
+            write_table(data.table, {"cluster": data.spread(np.arange(len(data.rows)))}, file, path)
+        return path
+
+    return write
+
+
+def test_text_keeps_every_cell_and_an_existing_cluster_column(read, write):
+    expected = [f"{a},{b}" for a, b in zip(TEXT.splitlines(), ["cluster_2", 0, "", 1], strict=True)]
+    assert write(read(TEXT), "out.csv").read_text("utf-8").splitlines() == expected
+    assert (
+        gzip.decompress(write(read(TEXT), "out.csv.gz").read_bytes()).decode().splitlines()
+        == expected
+    )
+    assert write(read(TEXT), "out.tsv").read_text("utf-8").splitlines()[1] == "007\t1.50\tNA\ta\t0"
+
+
+def test_a_european_file_stays_european(read, write):
+    written = write(read("\ufeff;x\r\n0;1,5\r\n"), "out.csv")
+    assert written.read_bytes() == "\ufeff;x;cluster\n0;1,5;0\n".encode()
+
+
+def test_text_to_parquet(read, write):
+    assert parquet.read_table(write(read(TEXT), "out.parquet")).to_pydict() == {
+        "id": ["007", "008", "009"],
+        "x": [1.5, None, 1000],
+        "note": ["NA", 'say "hi", Zoë', "=1+1"],
+        "cluster": ["a", "b", "c"],
+        "cluster_2": [0, None, 1],
+    }
+
+
+def test_long_whole_numbers_keep_their_digits(read, write):
+    data = read("id,x\n12345678901234567891,1\n12345678901234567892,2\n")
+    assert pd.read_parquet(write(data, "out.parquet"))["id"][1] == "12345678901234567892"
+    assert (
+        openpyxl.load_workbook(write(data, "out.xlsx")).active["A3"].value == "12345678901234567892"
+    )
+
+
+def test_a_workbook_holds_text_as_text(read, write):
+    text = TEXT.replace("note", "=note").replace(",a\n", ",\x1b#N/A\n")
+    sheet = openpyxl.load_workbook(write(read(text), "out.xlsx")).active
+    assert [cell.value for cell in sheet[2]][:3] == ["007", 1.5, "NA"]
+    assert [(sheet[at].value, sheet[at].data_type) for at in ("C1", "C4")] == [
+        ("=note", "s"),
+        ("=1+1", "s"),
+    ]
+    assert sheet["E3"].value is None
+
+
+def test_parquet_keeps_its_types(read, write, tmp_path):
+    stored = pa.table(
+        {
+            "x": pa.array([1.1, 2], pa.float32()),
+            "id": pa.array([2**62 + 1, None]),
+            "tags": pa.array([[1, 2], []]),
+            "kind": pa.array(["a", None]).dictionary_encode(),
+            "when": pa.array([0, 1], pa.timestamp("ms", "UTC")),
+        }
+    )
+    parquet.write_table(stored, tmp_path / "in.parquet")
+    data = read(tmp_path / "in.parquet")
+    assert parquet.read_table(write(data, "out.parquet")).drop_columns("cluster").equals(stored)
+    assert (
+        write(data, "out.csv")
+        .read_text()
+        .splitlines()[1]
+        .startswith(f'1.1,{2**62 + 1},"[1, 2]",a,')
+    )
+    assert openpyxl.load_workbook(write(data, "out.xlsx")).active["B2"].value == str(2**62 + 1)
+
+
+def test_a_workbook_keeps_its_types(read, write, tmp_path):
+    rows = [
+        ("x", "when", "code"),
+        (1, datetime.datetime(2020, 1, 2), "a"),
+        (2.5, None, 7),
+        (3, None, "b"),
+    ]
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(tmp_path / "in.xlsx")
+    data = read(tmp_path / "in.xlsx")
+    assert [
+        row[:3] for row in openpyxl.load_workbook(write(data, "out.xlsx")).active.values
+    ] == rows
+    assert pd.read_parquet(write(data, "out.parquet"))["code"].tolist() == ["a", "7", "b"]
+
+
+def test_text_from_another_format_cannot_become_a_formula(read, write, tmp_path):
+    frame = pd.DataFrame({"=name": [*FORMULAS, "-5", "a=b"], "x": -np.arange(1.0, 8)})
+    frame.to_parquet(tmp_path / "in.parquet")
+    with write(read(tmp_path / "in.parquet"), "out.csv").open(newline="") as file:
+        names, numbers, _ = zip(*csv.reader(file), strict=True)
+    assert list(names) == ["'=name", *(f"'{cell}" for cell in FORMULAS), "-5", "a=b"]
+    assert numbers[1] == "-1.0"
+
+
+def test_formats_and_sizes_that_cannot_be_written(tmp_path):
+    with pytest.raises(ValueError, match=r"cannot write \.json"):
+        check_format(tmp_path / "out.json")
+    with pytest.raises(ValueError, match="a workbook holds 1,048,575 rows"):
+        check_format(tmp_path / "out.xlsx", 1_048_576, 3)
+
+
+def test_an_interrupted_write_leaves_the_old_file_alone(tmp_path):
+    path = tmp_path / "out.csv"
+    path.write_text("old")
+
+    def interrupted():
+        with atomic_write(path) as file:
+            file.write(b"new")
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        interrupted()
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("out.csv", "old")]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links and file modes")
+def test_a_write_keeps_links_and_permissions(tmp_path):
+    real, link = tmp_path / "real.csv", tmp_path / "link.csv"
+    real.touch(0o600)
+    link.symlink_to(real)
+    with atomic_write(link) as file:
+        file.write(b"new")
+    assert (link.is_symlink(), real.read_text(), real.stat().st_mode & 0o777) == (
+        True,
+        "new",
+        0o600,
+    )
