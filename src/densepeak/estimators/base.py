@@ -1,5 +1,6 @@
 """What the estimators share: input, the fitted rows, and prediction by the nearest of them."""
 
+import functools
 import warnings
 from typing import Any
 
@@ -72,7 +73,6 @@ class DensityClusterer(Clusterer):
     _rows: Rows
     _labels: Ints  # of the points
     _stand_ins: Neighbors  # the nearest point of each row of weight 0
-    _cached_index: Index | None = None
 
     def predict(self, X: ArrayLike) -> Ints:
         """Give each row the label of the nearest training row.
@@ -84,9 +84,7 @@ class DensityClusterer(Clusterer):
         return self._label_by(self._index().nearest(queries))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            key: value for key, value in super().__getstate__().items() if key != "_cached_index"
-        }
+        return {key: value for key, value in super().__getstate__().items() if key != "_built"}
 
     def _take_rows(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Rows:
         workers = self._workers()
@@ -95,18 +93,23 @@ class DensityClusterer(Clusterer):
         self._metric = check_metric(self.metric, self.metric_params, self.box_size, table, largest)
         table = self._metric.standardize(table)
         self._rows = distinct_rows(table, weights, self._metric, workers)
-        self._cached_index = None
+        self._built = []
         self._stand_ins = Neighbors(np.empty(0, np.int32), np.empty(0))
         if weights is not None and not weights.all():
             self._stand_ins = self._index().nearest(table[weights == 0])
         return self._rows
 
+    @functools.cached_property
+    def _built(self) -> list[Index]:
+        """Room for the index, so that building it in `predict` changes no attribute."""
+        return []
+
     def _index(self) -> Index:
         """The index of the points. It is never stored, and is built again when it is needed."""
-        if self._cached_index is None:
-            self._cached_index = build_index(self._rows.points, self._metric, self._workers())
-        self._cached_index.workers = self._workers()
-        return self._cached_index
+        if not self._built:
+            self._built.append(build_index(self._rows.points, self._metric, self._workers()))
+        self._built[0].workers = self._workers()
+        return self._built[0]
 
     def _reach(self, points: Ints) -> Floats | float:
         """Up to what distance these points pass their labels on to new rows."""
