@@ -1,20 +1,20 @@
 """The queries of an index, answered by the tree's kernels."""
 
+from functools import partial
+
 import numpy as np
 
 from densepeak.runtime.arrays import Floats, Ints, Points
-from densepeak.runtime.lanes import WIDTH
 from densepeak.runtime.workers import Workers
 from densepeak.search.gaussian import gaussian_for
 from densepeak.search.histogram import Histogram
 from densepeak.search.index import Index, Kernel, Neighbors, Standing
 from densepeak.search.kdtree.denser import Heights, Regions, densest_across, nearest_denser
-from densepeak.search.kdtree.neighbors import k_nearest
+from densepeak.search.kdtree.neighbors import k_nearest, new_room
 from densepeak.search.kdtree.sums import count_pairs, count_within, sum_gaussian
-from densepeak.search.kdtree.tree import Tree, aligned_empty, build_tree
+from densepeak.search.kdtree.tree import Tree, build_tree
 from densepeak.search.metric import Metric
 from densepeak.search.pairs import squared_distances
-from densepeak.search.shortlist import CHUNK
 
 
 class TreeIndex(Index):
@@ -41,15 +41,11 @@ class TreeIndex(Index):
     def k_nearest(self, k: int, queries: Points | None = None) -> Neighbors:
         asking, n = self._tree_of(queries)
         found = Neighbors(np.empty((n, k), np.int32), np.empty((n, k)))
-
-        def new_lists() -> Neighbors:
-            distances = aligned_empty(WIDTH, CHUNK + k + -k % CHUNK)
-            distances[:, :CHUNK] = -1
-            return Neighbors(np.zeros(distances.shape, np.int32), distances)
-
         if k:
             args = self.tree, asking, self.metric.period, queries is None, found
-            self.workers.gather(k_nearest, len(asking.blocks), new_lists, *args, label="neighbours")
+            self.workers.gather(
+                k_nearest, len(asking.blocks), partial(new_room, k), *args, label="neighbours"
+            )
         return found
 
     def nearest_denser(
