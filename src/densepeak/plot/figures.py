@@ -1,0 +1,39 @@
+"""The public plots: each reads an estimator and hands arrays to `drawing`."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from densepeak.plot.drawing import draw_clusters, draw_decision_graph
+from densepeak.plot.reading import center_points, column_names, fitted_table, plane_of, require
+
+
+def clusters(model: Any, X: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Plot the rows in the colours of their clusters, with noise in grey and centres numbered.
+
+    More than two columns are projected on their principal plane, and precomputed distances are
+    laid out by multidimensional scaling.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    X : array-like of shape (n_samples, n_columns), optional
+        The fitted rows, or any view of them, such as two columns or an embedding. By default the
+        model's own copy, which `NDKMeans` and models of precomputed distances do not have.
+    ax : matplotlib.axes.Axes, optional
+    """
+    require(model, "labels_", "plot.clusters")
+    plane = plane_of(model, fitted_table(model, X), column_names(model, X))
+    return draw_clusters(plane, model.labels_, center_points(model, plane), ax=ax)
+
+
+def decision_graph(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Plot each row's distance to a denser row against its density. Centres stand out above.
+
+    Parameters
+    ----------
+    model : fitted peak estimator
+    ax : matplotlib.axes.Axes, optional
+    """
+    require(model, "delta_", "plot.decision_graph")
+    return draw_decision_graph(model.density_, model.delta_, model.center_indices_, ax=ax)
