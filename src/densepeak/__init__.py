@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "load": "files.models",
     "read_table": "files.reading",
+    "save": "files.models",
     "DPC": "estimators.dpc",
     "SDPC": "estimators.sdpc",
 }
@@ -21,6 +23,8 @@ __all__ = [*_HOMES]
 if TYPE_CHECKING:
     from densepeak.estimators.dpc import DPC as DPC
     from densepeak.estimators.sdpc import SDPC as SDPC
+    from densepeak.files.models import load as load
+    from densepeak.files.models import save as save
     from densepeak.files.reading import read_table as read_table
 
 

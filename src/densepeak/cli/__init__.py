@@ -10,11 +10,12 @@ from densepeak import __version__
 from densepeak.cli.cluster import cluster
 from densepeak.cli.compare import compare
 from densepeak.cli.errors import Commands
+from densepeak.cli.predict import predict
 
 
 @click.group(
     cls=Commands,
-    commands=[cluster, compare],
+    commands=[cluster, compare, predict],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="densepeak")

@@ -12,6 +12,7 @@ from densepeak.cli.methods import (
     DEFAULT_METHOD,
     METHODS,
     OPTIONS,
+    Sectioned,
     build_estimator,
     chosen_cut,
     given,
@@ -19,7 +20,7 @@ from densepeak.cli.methods import (
 )
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("file")
 @click.option(
     "-m",
@@ -33,7 +34,10 @@ from densepeak.cli.methods import (
 @click.option("--details", is_flag=True, help="Add density, delta and the like to each row.")
 @options.json_flag
 @options.quiet_flag
-@with_flags(options.COLUMNS | OPTIONS | CUTS | options.READING)
+@with_flags(options.COLUMNS, "Columns")
+@with_flags(OPTIONS, "The method")
+@with_flags(CUTS, "Centres of the peak methods, in place of -k")
+@with_flags(options.READING, "Reading FILE")
 def cluster(file: str, method: str, **flags: Any) -> None:
     """Write the rows of FILE with a `cluster` column.
 
@@ -50,16 +54,12 @@ def cluster(file: str, method: str, **flags: Any) -> None:
 def _cluster_here(file: str, method: str, flags: dict[str, Any]) -> None:
     from densepeak.cli import results, summary
     from densepeak.cli.fitting import fit, read_problem
-    from densepeak.files.writing import added_names, check_format
+    from densepeak.files.atomic import atomic_write
 
     problem = read_problem(file, flags)
     data = problem.data
     truth = data.truth()
-    if flags["output"]:
-        rows, columns = data.table.cells.shape
-        check_format(
-            flags["output"], rows, columns + (results.MOST_ADDED if flags["details"] else 1)
-        )
+    results.check_room(data, flags)
 
     began = time.perf_counter()
     model = fit(method, flags, problem, options.shows_progress(flags))
@@ -72,9 +72,14 @@ def _cluster_here(file: str, method: str, flags: dict[str, Any]) -> None:
     found["notes"] += [] if flags["scale"] else summary.scale_advice(data)
     found |= {"method": method, "seconds": seconds, **summary.describe_model(model, data)}
     found |= summary.describe_labels(model.labels_, truth)
-    found |= {"cluster_column": added_names(data.table, ["cluster"])[0]}
-    found |= {"wrote": options.targets(flags)}
+    found |= results.describe_output(data, flags)
 
     with ExitStack() as files:
+        if flags["save_model"]:
+            from densepeak.files.models import SavedModel, write_model
+
+            named = data.table.named and data.metric != "precomputed"
+            saved = SavedModel(model, data.columns.used, named, problem.scaling)
+            write_model(saved, files.enter_context(atomic_write(flags["save_model"])))
         results.write_rows(data, added, flags, files)
     summary.show(found, flags)

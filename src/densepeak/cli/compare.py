@@ -12,7 +12,7 @@ import click
 
 from densepeak.cli import options
 from densepeak.cli.errors import in_flags
-from densepeak.cli.methods import METHODS, OPTIONS, given, inapplicable, with_flags
+from densepeak.cli.methods import METHODS, OPTIONS, Sectioned, given, inapplicable, with_flags
 
 if TYPE_CHECKING:
     from densepeak.cli.fitting import Problem
@@ -21,7 +21,7 @@ _GEOMETRY = {"metric", "metric_params", "box_size"}  # without these, it is anot
 _WARM_UP_ROWS = 300
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("file")
 @click.option(
     "-m",
@@ -33,7 +33,9 @@ _WARM_UP_ROWS = 300
     help="A method to run; repeat it for more. [default: all]",
 )
 @options.json_flag
-@with_flags(options.COLUMNS | OPTIONS | options.READING)
+@with_flags(options.COLUMNS, "Columns")
+@with_flags(OPTIONS, "The methods")
+@with_flags(options.READING, "Reading FILE")
 def compare(file: str, methods: Sequence[str], **flags: Any) -> None:
     """Run every method on FILE, and show the results side by side.
 

@@ -6,10 +6,12 @@ from typing import Any
 
 import click
 
-from densepeak.cli.methods import OPTIONS
+from densepeak.cli.methods import CUTS, OPTIONS
+
+_FLAGS = {name: option.flag for name, option in (OPTIONS | CUTS).items()}
 
 # Only names that are not also ordinary words, unless they stand as in `cutoff=` or `cutoff must`.
-_OPTION = re.compile(rf"(?<![\w'-])({'|'.join(OPTIONS)})(?![\w'])(=| must)?")
+_OPTION = re.compile(rf"(?<![\w'/-])({'|'.join(_FLAGS)})(?![\w']|\.\w)(=| must| has| or)?")
 
 
 def in_flags(message: object) -> str:
@@ -19,9 +21,10 @@ def in_flags(message: object) -> str:
         name, after = found[1], found[2] or ""
         if "_" not in name and not after:
             return found[0]
-        return OPTIONS[name].flag + after.replace("=", " ")
+        return _FLAGS[name] + after.replace("=", " ")
 
-    return _OPTION.sub(flag, " ".join(str(message).split()))
+    line = " ".join(str(message).split())
+    return _OPTION.sub(flag, re.sub(r"^sample_weight\b", "--weight", line))
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

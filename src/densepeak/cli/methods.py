@@ -24,7 +24,7 @@ _ESTIMATORS = {
     "ndk-means": "NDKMeans",
 }
 METHODS = {method: name for method, name in _ESTIMATORS.items() if name in densepeak.__all__}
-DEFAULT_METHOD = next(iter(METHODS), "dpc")
+DEFAULT_METHOD = next(iter(METHODS))
 
 
 class Numbers(click.ParamType):  # type: ignore[type-arg]
@@ -113,7 +113,28 @@ CUTS = {
 }
 
 
-def with_flags(options: Mapping[str, Option]) -> Callable[[Command], Command]:
+class _Flag(click.Option):
+    def __init__(self, *arguments: Any, section: str, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.section = section
+
+
+class Sectioned(click.Command):
+    """A command whose help lists its flags under headings."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                sections.setdefault(getattr(parameter, "section", "Options"), []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
+def with_flags(
+    options: Mapping[str, Option], section: str = "Options"
+) -> Callable[[Command], Command]:
     """A decorator that gives a command these flags."""
 
     def decorate(command: Command) -> Command:
@@ -121,6 +142,8 @@ def with_flags(options: Mapping[str, Option]) -> Callable[[Command], Command]:
             command = click.option(
                 *option.flags.split(),
                 name,
+                cls=_Flag,
+                section=section,
                 type=option.type,
                 default=None,
                 help=option.help,

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from densepeak.cli.options import targets
 from densepeak.files.atomic import atomic_write
 from densepeak.files.dataset import Dataset
-from densepeak.files.writing import write_table
+from densepeak.files.writing import added_names, check_format, write_table
 
 _VALUES = {
     "density": "density_",
@@ -22,7 +23,7 @@ _VALUES = {
     "retained": "retained_",
 }
 _MEMBERS = {"center": "center_indices_", "core": "core_sample_indices_"}
-MOST_ADDED = len(_VALUES) + len(_MEMBERS) + 2
+_MOST_DETAILS = len(_VALUES) + len(_MEMBERS) + 1
 
 
 def details(model: Any, data: Dataset, X: Any) -> dict[str, pd.Series]:
@@ -40,6 +41,17 @@ def details(model: Any, data: Dataset, X: Any) -> dict[str, pd.Series]:
         for name, values in found.items()
         if values is not None
     }
+
+
+def check_room(data: Dataset, flags: Mapping[str, Any]) -> None:
+    """Refuse, before the work, a result too large for the format of --output."""
+    if flags["output"]:
+        rows, columns = data.table.cells.shape
+        check_format(flags["output"], rows, columns + 1 + _MOST_DETAILS * flags.get("details", 0))
+
+
+def describe_output(data: Dataset, flags: Mapping[str, Any]) -> dict[str, Any]:
+    return {"cluster_column": added_names(data.table, ["cluster"])[0], "wrote": targets(flags)}
 
 
 def write_rows(

@@ -70,7 +70,7 @@ def describe_model(model: Any, data: Dataset) -> dict[str, Any]:
 
 
 def data_lines(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
-    scaled = f" ({summary['scale']} scaled)" if summary["scale"] else ""
+    scaled = f" (scaled: {summary['scale']})" if summary["scale"] else ""
     reasons: dict[str, list[str]] = {}
     for name, why in summary["left_out"].items():
         reasons.setdefault(why, []).append(name)

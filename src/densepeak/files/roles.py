@@ -29,13 +29,18 @@ _AXES = ("x", "y", "z")
 _MIN_ROWS = 10  # fewer rows say nothing about what a column is
 
 
-def find_column(wanted: str, names: Sequence[str]) -> str:
-    """The column with this name, letter case aside if need be, or at this 1-based position."""
+def match_name(wanted: str, names: Sequence[str]) -> str | None:
+    """This name among `names`, or the only one that differs just in letter case or accent form."""
     if wanted in names:
         return wanted
     alike = [name for name in names if _folded(name) == _folded(wanted)]
-    if len(alike) == 1:
-        return alike[0]
+    return alike[0] if len(alike) == 1 else None
+
+
+def find_column(wanted: str, names: Sequence[str]) -> str:
+    """The column with this name, or at this 1-based position."""
+    if name := match_name(wanted, names):
+        return name
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return names[int(wanted) - 1]
     raise ValueError(f"there is no column {wanted!r}; the columns are {listing(names)}")

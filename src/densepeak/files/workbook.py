@@ -74,7 +74,7 @@ def _choose_sheet(sheets: Sequence[Any], name: str | None) -> tuple[Any, tuple[s
 
 
 def write_workbook(frame: pd.DataFrame, header: Sequence[str], file: IO[bytes]) -> None:
-    columns = [frame[name].to_numpy(dtype=object, na_value=None) for name in frame]
+    columns = [_values(frame[name]) for name in frame]
     for name, values in zip(header, columns, strict=True):
         if any(isinstance(value, str) and len(value) > _MAX_CHARACTERS for value in values):
             raise ValueError(
@@ -90,9 +90,15 @@ def write_workbook(frame: pd.DataFrame, header: Sequence[str], file: IO[bytes]) 
     book.save(file)
 
 
+def _values(column: pd.Series) -> list[Any]:
+    return [
+        None if gap else value for value, gap in zip(column.tolist(), column.isna(), strict=True)
+    ]
+
+
 def _cell(sheet: Any, value: Any) -> Any:
     """The value itself if a workbook holds it faithfully, and otherwise a cell of plain text."""
-    if value is None or value == "":
+    if value is None or (isinstance(value, str) and not value):
         return None
     if isinstance(value, float | np.floating) and np.isfinite(value):
         return value

@@ -1,0 +1,222 @@
+"""Saving and loading fitted estimators: a zip of JSON and NumPy arrays, which holds no code."""
+
+import hashlib
+import io
+import json
+import math
+import zipfile
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClusterMixin
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import check_is_fitted
+
+import densepeak
+from densepeak.files.atomic import atomic_write
+from densepeak.files.memory import require_memory
+from densepeak.files.scaling import Scaling
+from densepeak.files.schema import FORMAT, PRIVATE_ATTRIBUTES, RECORDS, VERSION
+
+_MANIFEST, _DIGEST = "model.json", "sha256"
+
+
+class SavedModel(NamedTuple):
+    estimator: Any
+    columns: Sequence[str] | None  # the columns it was fitted on, if they are known
+    named: bool  # False if their names are only positions in a file without a header
+    scaling: Scaling | None
+
+
+def save(model: Any, path: str | PathLike[str]) -> None:
+    """Write a fitted estimator to one file, which `load` and `densepeak predict` read.
+
+    The file holds the distinct training rows, except that of `NDKMeans`. It appears whole or
+    not at all.
+
+    Parameters
+    ----------
+    model : a fitted densepeak estimator, or a Pipeline of a StandardScaler and one
+    path : str or path
+    """
+    first, scaling = model, None
+    if isinstance(model, Pipeline) and [type(step) for _, step in model.steps[:-1]] == [
+        StandardScaler
+    ]:
+        first, model = model[0], model[-1]
+        check_is_fitted(first)
+        zeros = np.zeros(first.n_features_in_)
+        scaling = Scaling(
+            first.mean_ if first.with_mean else zeros, first.scale_ if first.with_std else zeros + 1
+        )
+    names = getattr(first, "feature_names_in_", None)
+    saved = SavedModel(model, None if names is None else list(names), names is not None, scaling)
+    with atomic_write(Path(path)) as file:
+        write_model(saved, file)
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """Read a file that `save` or `--save-model` wrote, in this version or an earlier one.
+
+    Returns
+    -------
+    The fitted estimator. If it was fitted on scaled columns, a scikit-learn Pipeline that scales
+    them first, and whose last step is the estimator.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is not a model, or has a newer format.
+    """
+    model, columns, named, scaling = read_model(Path(path))
+    first = model
+    if scaling is not None:
+        first = StandardScaler()
+        first.mean_, first.scale_ = scaling
+        first.n_features_in_ = model.n_features_in_
+        model = Pipeline([("scale", first), ("cluster", model)])
+    if named:
+        first.feature_names_in_ = np.array(columns, dtype=object)
+    return model
+
+
+def write_model(saved: SavedModel, file: IO[bytes]) -> None:
+    model = saved.estimator
+    name = type(model).__name__
+    if _estimator_class(name) is not type(model):
+        raise TypeError(f"only densepeak's own estimators can be saved, not a {name}")
+    check_is_fitted(model)
+    parameters = model.get_params()
+    stored_names = {attribute: stored for stored, attribute in PRIVATE_ATTRIBUTES.items()}
+    state = {
+        key if _is_public(key) else stored_names[key]: value
+        for key, value in model.__getstate__().items()
+        if key not in parameters and key != "feature_names_in_"
+    }
+    members: dict[str, bytes] = {}
+    content = {
+        "columns": saved.columns,
+        "named": saved.named,
+        "scaling": saved.scaling and saved.scaling._asdict(),
+        "parameters": parameters,
+        "state": state,
+    }
+    manifest = {"format": FORMAT, "version": VERSION, "written_by": densepeak.__version__}
+    manifest |= {"estimator": name} | {
+        key: _encode(value, key, members) for key, value in content.items()
+    }
+    members = {_MANIFEST: json.dumps(manifest, indent=1).encode(), **members}
+    with zipfile.ZipFile(file, "w") as archive:
+        for member, data in {**members, _DIGEST: _digest(members)}.items():
+            archive.writestr(zipfile.ZipInfo(member), data)  # undated: one model, one file
+
+
+def read_model(path: Path) -> SavedModel:
+    content = io.BytesIO(path.read_bytes())
+    try:
+        with zipfile.ZipFile(content) as archive:
+            require_memory(
+                2 * sum(info.file_size for info in archive.infolist()), f"loading {path}"
+            )
+            members = {name: archive.read(name) for name in archive.namelist()}
+        manifest = json.loads(members[_MANIFEST])
+        if manifest["format"] != FORMAT:
+            raise ValueError("it has another format")
+        if manifest["version"] <= VERSION:
+            if members.pop(_DIGEST) != _digest(members):
+                raise ValueError("its checksum does not match")
+            if _estimator_class(manifest["estimator"]):
+                return _restore(manifest, members)
+    except MemoryError:
+        raise
+    except Exception as error:  # damage shows up as any exception of zipfile, json or NumPy
+        raise ValueError(f"{path} is not a densepeak model, or is damaged: {error}") from error
+    raise ValueError(
+        f"{path} holds a {manifest.get('estimator')} in format version {manifest['version']}, "
+        f"which is newer than densepeak {densepeak.__version__} reads; upgrade densepeak"
+    )
+
+
+def _restore(manifest: Mapping[str, Any], members: Mapping[str, bytes]) -> SavedModel:
+    model = _estimator_class(manifest["estimator"])(**_decode(manifest["parameters"], members))
+    for name, value in _decode(manifest["state"], members).items():
+        vars(model)[name if _is_public(name) else PRIVATE_ATTRIBUTES[name]] = value
+    check_is_fitted(model)
+    scaling = _decode(manifest["scaling"], members)
+    return SavedModel(model, manifest["columns"], manifest["named"], scaling and Scaling(**scaling))
+
+
+def _estimator_class(name: str) -> Any:
+    found = getattr(densepeak, name) if name in densepeak.__all__ else None
+    return found if isinstance(found, type) and issubclass(found, ClusterMixin) else None
+
+
+def _is_public(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("_")
+
+
+def _digest(members: Mapping[str, bytes]) -> bytes:
+    digest = hashlib.sha256()
+    for name in sorted(members):
+        digest.update(members[name])
+    return digest.hexdigest().encode()
+
+
+def _encode(value: Any, name: str, members: dict[str, bytes]) -> Any:
+    """A value as JSON. Arrays go into `members`, named after where they occur."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"$float": str(value)}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, dict):
+        return {key: _encode(item, f"{name}/{key}", members) for key, item in value.items()}
+    if sparse.issparse(value):
+        rows = value.tocsr()
+        parts = {"data": rows.data, "indices": rows.indices, "indptr": rows.indptr}
+        return {"$sparse": list(rows.shape), **_encode(parts, name, members)}
+    if hasattr(value, "_fields"):
+        kind = next(kind for kind in RECORDS if _record_class(kind) is type(value))
+        fields = dict(zip(RECORDS[kind][1], value, strict=True))
+        return {"$record": kind, **_encode(fields, name, members)}
+    if isinstance(value, list | tuple):
+        return [_encode(item, f"{name}/{i}", members) for i, item in enumerate(value)]
+    array = np.asarray(value)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} is {value!r}, which cannot be saved: a model file holds no code")
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    members[f"{name}.npy"] = buffer.getvalue()
+    return {"$array": f"{name}.npy"}
+
+
+def _decode(value: Any, members: Mapping[str, bytes]) -> Any:
+    if isinstance(value, list):
+        return [_decode(item, members) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "$float" in value:
+        return float(value["$float"])
+    if "$array" in value:
+        array = np.load(io.BytesIO(members[value["$array"]]), allow_pickle=False)
+        return np.require(array, array.dtype.newbyteorder("="), ["C", "A", "W"])
+    parts = {key: _decode(item, members) for key, item in value.items()}
+    if "$sparse" in parts:
+        return sparse.csr_array(
+            (parts["data"], parts["indices"], parts["indptr"]), shape=tuple(parts["$sparse"])
+        )
+    if kind := parts.pop("$record", None):
+        return _record_class(kind)(*(parts[field] for field in RECORDS[kind][1][: len(parts)]))
+    return parts
+
+
+def _record_class(kind: str) -> Any:
+    module, _, name = RECORDS[kind][0].rpartition(".")
+    return getattr(import_module(f"densepeak.{module}"), name)
