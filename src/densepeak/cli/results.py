@@ -1,5 +1,7 @@
 """The columns that a command adds to a table, and writing them."""
 
+import io
+import os
 import sys
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -63,5 +65,8 @@ def write_rows(
         write_table(data.table, added, files.enter_context(atomic_write(output)), output)
     elif not flags["json"]:
         files.close()  # so that a reader who stops early costs no other file
-        write_table(data.table, added, sys.stdout.buffer, None)
-        sys.stdout.buffer.flush()
+        stream: Any = sys.stdout.buffer
+        if isinstance(stream, io.FileIO):  # unbuffered, it could write a part and raise nothing
+            stream = files.enter_context(os.fdopen(stream.fileno(), "wb", closefd=False))
+        write_table(data.table, added, stream, None)
+        stream.flush()
