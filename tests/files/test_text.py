@@ -9,6 +9,16 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from densepeak.files import text as text_reader
+
+
+@pytest.fixture(autouse=True, params=["small", "large"])
+def size(request, monkeypatch):
+    """Every test here also runs on the fast path of large files."""
+    if request.param == "large":
+        monkeypatch.setattr(text_reader, "_LARGE_CHARACTERS", 0)
+
+
 CLEAN = "name,x,y\nAnn Lee,1.5,-2.25\nZoë,1234.5,4\nBo,0.125,6.5\n"
 BARE = "1.5,-2.25\n1234.5,4\n0.125,6.5\n"
 X = [[1.5, -2.25], [1234.5, 4], [0.125, 6.5]]

@@ -154,3 +154,27 @@ def test_a_write_keeps_links_and_permissions(tmp_path):
         "new",
         0o600,
     )
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.parquet"])
+@pytest.mark.parametrize(
+    ("text", "is_regular"),
+    [
+        (TEXT, True),
+        (TEXT.replace("\n", "\r\n") + "\r\n", True),
+        ("x,y\n1.50,NA\n+2,\n3,4\n5,6\n", True),
+        ("id,x\n12345678901234567891,1\n2,2\n", True),
+        (TEXT.replace(",c\n", "\n"), False),
+        (TEXT.replace("008", ",,,\n008"), False),
+        (TEXT.replace("say", "say\r\n"), False),
+        ("x,y,z\n1,2\n3,4,5\n6,7,8\n", False),
+    ],
+)
+def test_the_fast_path_of_large_files_writes_the_same(
+    read, write, monkeypatch, text, is_regular, name
+):
+    expected = write(read(text), name).read_bytes()
+    monkeypatch.setattr("densepeak.files.text._LARGE_CHARACTERS", 0)
+    data = read(text)
+    assert (data.table.lines is not None) == is_regular
+    assert write(data, name).read_bytes() == expected

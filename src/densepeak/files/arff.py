@@ -2,8 +2,9 @@
 
 import re
 
+from densepeak.files.cells import blank_lines, parse_cells
 from densepeak.files.table import ReadOptions, Table, make_table
-from densepeak.files.text import blank_lines, decode, parse_cells
+from densepeak.files.text import decode
 
 _ATTRIBUTE = re.compile(r"""^\s*@attribute\s+(?:'(.+?)'|"(.+?)"|([^\s{]+))\s*(\S+)""", re.I | re.M)
 _NUMERIC = ("numeric", "real", "integer")
@@ -11,7 +12,7 @@ _NUMERIC = ("numeric", "real", "integer")
 
 def read_arff(content: bytes, options: ReadOptions) -> Table:
     text = decode(content, options.encoding).removeprefix("\ufeff")
-    text = blank_lines(re.sub(r"\r\n?", "\n", text), options.skip_lines)
+    text = re.sub(r"\r\n?", "\n", blank_lines(text, options.skip_lines))
     text = re.sub(r"(?m)^[ \t]*%.*", "", text)
     marker = re.search(r"(?im)^[ \t]*@data[ \t]*$", text)
     attributes = _ATTRIBUTE.findall(text, 0, marker.start()) if marker else []
@@ -24,7 +25,7 @@ def read_arff(content: bytes, options: ReadOptions) -> Table:
     names = ["".join(spellings) for *spellings, _ in attributes]
     first_line = body.partition("\n")[0]
     cells = parse_cells(
-        text,
+        text[marker.end() + 1 :],
         start=text.count("\n", 0, marker.end()) + 2,
         width=len(names),
         separator="," if "," in first_line or len(names) == 1 else " ",

@@ -41,11 +41,16 @@ def spelled(column: pd.Series) -> list[str]:
     return cells
 
 
+def sample_step(rows: int) -> int:
+    """Every this many rows, one is looked at to tell what a column holds."""
+    return max(1, rows // _SAMPLE_CELLS)
+
+
 def why_not_numbers(column: pd.Series) -> str | None:
     """Why a column is not one of measurements, or None if at least half its cells say it is."""
     if is_stored_as_numbers(column):
         return None if column.notna().any() else "empty"
-    step = max(1, len(column) // _SAMPLE_CELLS)
+    step = sample_step(len(column))
     filled = _filled(column.iloc[::step])
     if step > 1 and len(filled) < 20:
         filled = _filled(column)[:_SAMPLE_CELLS]

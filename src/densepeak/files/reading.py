@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from densepeak.files.cells import parse_cells
 from densepeak.files.columns import Choice, column_kinds, read_columns
 from densepeak.files.distances import as_distances
 from densepeak.files.formats import COMPRESSORS, handler, split_suffix
@@ -78,11 +79,21 @@ def _content(source: str | PathLike[str], compression: str) -> bytes:
     return b"".join(chunks)
 
 
+def as_spelled(table: Table) -> Table:
+    """The table with every cell as the file spells it."""
+    if table.lines is None or table.separator is None:
+        return table
+    start, width = table.cells.index[0], len(table.names)
+    cells = parse_cells("\n".join(table.lines), start, width, table.separator)
+    return replace(table, cells=cells.set_axis(table.names, axis=1), lines=None)
+
+
 def typed_cells(table: Table, strict: bool) -> pd.DataFrame:
     """The cells with the columns of numbers converted; identifiers keep their spelling.
 
     A column with a stray word is an error if `strict`, and otherwise stays as it is.
     """
+    table = as_spelled(table)
     kinds = column_kinds(table)
     names = [
         name

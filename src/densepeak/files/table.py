@@ -23,10 +23,11 @@ class ReadOptions(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """Every data row of a file, with no cell converted.
+    """Every data row of a file, with its cells as they were.
 
     The columns of `cells` have distinct, trimmed names; `header` has them as the file spells
     them. Its index holds the numbers that a person finds a row by, counted in `unit`.
+    A large, regular text table has its numbers converted, and `lines` keeps their spelling.
     """
 
     cells: pd.DataFrame
@@ -36,6 +37,7 @@ class Table:
     separator: str | None = None  # set only for delimited text
     decimal: str | None = None  # set only if the caller chose one
     byte_order_mark: bool = False
+    lines: list[str] | None = None
     labels: Mapping[str, str] = field(default_factory=dict)  # declared non-measures, with reasons
     notes: tuple[str, ...] = ()
 

@@ -1,23 +1,28 @@
 """Reading CSV, TSV and whitespace tables."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
+from densepeak.files.cells import (
+    LINE,
+    WHITESPACE,
+    blank_lines,
+    from_line,
+    parse_cells,
+    parse_regular,
+)
 from densepeak.files.layout import SAMPLE_ROWS, Layout, Row, find_layout
-from densepeak.files.memory import require_memory
 from densepeak.files.notation import MISSING, is_amount, is_number
 from densepeak.files.table import ReadOptions, Table, listing, make_table
 
-WHITESPACE = " "
 _SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_LARGE_CHARACTERS = 1_000_000
 _SAMPLE_CHARACTERS = 200_000
 
 
@@ -65,10 +70,13 @@ def read_text(content: bytes, options: ReadOptions) -> Table:
     if header is not None:
         width = max(width, len(header))
         header += [""] * (width - len(header))
-    cells = parse_cells(text, layout.start, width, separator, skipinitialspace=padded)
+    rest = (from_line(text, layout.start), layout.start, width, separator)
+    is_plain = separator in ",\t" and not padded and options.decimal != ","
+    regular = parse_regular(*rest) if is_plain and len(text) > _LARGE_CHARACTERS else None
+    cells, lines = regular or (parse_cells(*rest, skipinitialspace=padded), None)
     if separator == WHITESPACE:
         _require_full_rows(cells)
-    while cells.shape[1] > 1 and not (header and header[-1]) and not cells.iloc[:, -1].any():
+    while cells.shape[1] > 1 and not (header and header[-1]) and (cells.iloc[:, -1] == "").all():
         cells, header = cells.iloc[:, :-1], header and header[:-1]  # a separator ends each line
 
     skipped = [row.number for row in comments if row != layout.header]
@@ -80,69 +88,9 @@ def read_text(content: bytes, options: ReadOptions) -> Table:
         separator=separator,
         decimal=options.decimal,
         byte_order_mark=marked,
+        lines=lines,
         notes=layout.notes + notes,
     )
-
-
-def blank_lines(text: str, numbers: Collection[int]) -> str:
-    """The text with these lines emptied, so that the others keep their numbers."""
-    if not numbers:
-        return text
-    lines, unwanted = _LINE.findall(text), set(numbers)
-    return "".join("\n" if n in unwanted else line for n, line in enumerate(lines, 1))
-
-
-def parse_cells(text: str, start: int, width: int, separator: str, **dialect: Any) -> pd.DataFrame:
-    """The non-empty rows from line `start` on, as text, indexed by their line numbers."""
-    offset = sum(len(line[0]) for line in islice(_LINE.finditer(text), start - 1))
-    require_memory(3 * len(text) + 16 * width * text.count("\n"), "reading this table")
-    # A first row of the right width makes pandas refuse every longer one.
-    ruler = separator.join("x" * width) + "\n"
-    try:
-        cells = pd.read_csv(
-            io.BytesIO((ruler + text[offset:]).encode()),
-            sep=r"\s+" if separator == WHITESPACE else separator,
-            header=None,
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            **dialect,
-        ).iloc[1:]
-    except pd.errors.ParserError as error:
-        raise ValueError(_explain(str(error), start)) from None
-    cells.index = _line_numbers(cells, start, text.count("\n", offset))
-    return _without_empty_rows(cells)
-
-
-def _explain(message: str, start: int) -> str:
-    if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", message):
-        width, line, seen = map(int, found.groups())
-        line += start - 2
-        return (
-            f"line {line} has {seen} cells where the table has {width}; quote any cell that "
-            f"holds the separator, or drop the line with --skip-lines {line}"
-        )
-    if found := re.search(r"EOF inside string starting at row (\d+)", message):
-        return f"the quote opened on line {int(found[1]) + start - 1} is never closed"
-    return f"the file is not a readable table: {message}"
-
-
-def _line_numbers(cells: pd.DataFrame, start: int, line_ends: int) -> pd.Index:
-    numbers = pd.RangeIndex(start, start + len(cells))
-    if line_ends <= len(cells):
-        return numbers
-    breaks = sum(cells[column].str.count("\n") for column in cells)  # inside quoted cells
-    return numbers + pd.Series(breaks).cumsum().shift(fill_value=0).to_numpy()
-
-
-def _without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
-    empty = cells
-    for column in cells:
-        values = empty[column].tolist()
-        if all(map(str.strip, values)):
-            return cells
-        empty = empty[[not value.strip() for value in values]]
-    return cells.drop(empty.index)
 
 
 def _require_full_rows(cells: pd.DataFrame) -> None:
@@ -156,7 +104,7 @@ def _require_full_rows(cells: pd.DataFrame) -> None:
 
 def _is_padded(text: str, number: int, separator: str) -> bool:
     """Whether a space follows every separator on this line, and so belongs to it."""
-    line = next(islice(_LINE.finditer(text), number - 1, None))[0]
+    line = next(islice(LINE.finditer(text), number - 1, None))[0]
     return 0 < line.count(separator + " ") == line.count(separator)
 
 
@@ -177,7 +125,7 @@ def _split(lines: Iterator[str], separator: str) -> Iterator[Row]:
 def _sample(text: str, separator: str) -> list[Row]:
     rows: list[Row] = []
     size = 0
-    for row in islice(_split((line[0] for line in _LINE.finditer(text)), separator), SAMPLE_ROWS):
+    for row in islice(_split((line[0] for line in LINE.finditer(text)), separator), SAMPLE_ROWS):
         rows.append(row)
         size += sum(map(len, row.cells))
         if size > _SAMPLE_CHARACTERS and len(rows) > 12:
@@ -231,7 +179,7 @@ def _without_comments(text: str, separator: str) -> tuple[str, list[Row]]:
     width = widths.most_common(1)[0][0] if widths else None
     comments = []
     quotes = 0
-    for number, line in enumerate(_LINE.findall(text), 1):
+    for number, line in enumerate(LINE.findall(text), 1):
         line = line.lstrip(" ")
         if quotes % 2 == 0 and line.startswith("#"):
             cells = next(_split(iter([line]), separator), Row(1, [line])).cells
@@ -256,9 +204,7 @@ def _header_from_comment(layout: Layout, comments: Sequence[Row], first: Row) ->
 
 def _without_doubled_tabs(text: str) -> str:
     """Merge runs of tabs if that evens the rows out; in even rows they mark empty cells."""
-    lines = [
-        line.rstrip("\r\n").split("\t") for line in _LINE.findall(text) if "\t" in line.strip()
-    ]
+    lines = [line.rstrip("\r\n").split("\t") for line in LINE.findall(text) if "\t" in line.strip()]
     filled = {len(cells) - cells.count("") for cells in lines}
     if len(filled) == 1 and len({len(cells) for cells in lines}) > 1:
         return re.sub("\t\t+", "\t", text)

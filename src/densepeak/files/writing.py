@@ -12,7 +12,7 @@ import pandas as pd
 from densepeak.files.formats import COMPRESSORS, handler, split_suffix
 from densepeak.files.notation import MISSING, is_number
 from densepeak.files.numbers import is_stored_as_numbers, spelled
-from densepeak.files.reading import typed_cells
+from densepeak.files.reading import as_spelled, typed_cells
 from densepeak.files.table import Table, distinct_names
 
 _TEXT = ("", ".csv", ".tsv", ".tab", ".txt")
@@ -85,18 +85,24 @@ def _write_text(
     foreign = table.separator is None
     names = _quoted(_inert(header) if foreign else header, separator)
     file.write((separator.join(names) + "\n").encode())
+    if separator != table.separator:
+        table = as_spelled(table)
     commas = _has_decimal_commas(table)
     step = max(100, _CHUNK_CELLS // len(header))
     for start in range(0, len(extra), step):
-        columns = []
-        for _, column in table.cells.iloc[start : start + step].items():
+        part = slice(start, start + step)
+        columns = [table.lines[part]] if table.lines else []
+        for _, column in () if table.lines else table.cells.iloc[part].items():
             cells = spelled(column)
-            columns.append(_inert(cells) if foreign and not is_stored_as_numbers(column) else cells)
-        for _, column in extra.iloc[start : start + step].items():
+            is_risky = foreign and not is_stored_as_numbers(column)
+            columns.append(_quoted(_inert(cells) if is_risky else cells, separator))
+        for _, column in extra.iloc[part].items():
             cells = spelled(column)
-            columns.append([cell.replace(".", ",") for cell in cells] if commas else cells)
-        rows = zip(*(_quoted(cells, separator) for cells in columns), strict=True)
-        file.write(("\n".join(map(separator.join, rows)) + "\n").encode())
+            columns.append(
+                _quoted([c.replace(".", ",") for c in cells], separator) if commas else cells
+            )
+        rows = map(separator.join, zip(*columns, strict=True))
+        file.write(("\n".join(rows) + "\n").encode())
 
 
 def _has_decimal_commas(table: Table) -> bool:
