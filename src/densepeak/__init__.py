@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "load": "files.models",
+    "kneighbors": "estimators.neighbors",
     "read_table": "files.reading",
     "save": "files.models",
     "DPC": "estimators.dpc",
@@ -22,6 +23,7 @@ __all__ = [*_HOMES]
 
 if TYPE_CHECKING:
     from densepeak.estimators.dpc import DPC as DPC
+    from densepeak.estimators.neighbors import kneighbors as kneighbors
     from densepeak.estimators.sdpc import SDPC as SDPC
     from densepeak.files.models import load as load
     from densepeak.files.models import save as save

@@ -80,8 +80,7 @@ class DensityClusterer(Clusterer):
         A method that has noise gives -1 to a row beyond the reach that its documentation states.
         """
         check_is_fitted(self)
-        queries = self._metric.standardize(self._check_table(X, reset=False)[0])
-        return self._label_by(self._index().nearest(queries))
+        return self._label_by(self._index().nearest(self._take_queries(X)))
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in super().__getstate__().items() if key != "_built"}
@@ -98,6 +97,9 @@ class DensityClusterer(Clusterer):
         if weights is not None and not weights.all():
             self._stand_ins = self._index().nearest(table[weights == 0])
         return self._rows
+
+    def _take_queries(self, X: ArrayLike) -> Points:
+        return self._metric.standardize(self._check_table(X, reset=False)[0])
 
     @functools.cached_property
     def _built(self) -> list[Index]:
