@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 State = TypeVar("State")
@@ -52,53 +52,62 @@ class Workers(NamedTuple):
 
         Returns the states, at least one. Which ranges went into which varies from run to run.
         """
-        job = _Job(n, grain, self.threads, label if self.verbose else "")
+        job = _Job(n, grain, self.threads)
         states = [new_state()]
         helpers: list[threading.Thread] = []
 
-        def step(start: int, stop: int, state: State) -> None:
-            function(start, stop, state, *args)
+        def assist(state: State) -> None:
+            try:
+                for start, stop, _ in job.steps():
+                    function(start, stop, state, *args)
+            except BaseException as failure:
+                job.stop(failure)
 
-        def call_for_help() -> None:
-            for _ in range(min(self.threads - 1, job.grains_left())):
-                states.append(new_state())
-                helper = threading.Thread(target=job.assist, args=(step, states[-1]))
-                helper.start()
-                helpers.append(helper)
-
+        # Only this thread draws the bar: Ctrl-C can strike while it holds the bar's lock.
+        bar = _progress_bar(label, n) if self.verbose and label else None
         try:
-            job.work(step, states[0], call_for_help)
+            for start, stop, seconds_left in job.steps():
+                if seconds_left > _ALONE_SECONDS and not helpers:
+                    for _ in range(min(self.threads - 1, job.grains_left())):
+                        states.append(new_state())
+                        helper = threading.Thread(target=assist, args=(states[-1],))
+                        helper.start()
+                        helpers.append(helper)
+                function(start, stop, states[0], *args)
+                if bar is not None:
+                    bar.update(stop - bar.n)
         finally:
             job.stop()
             for helper in helpers:
                 helper.join()
-            job.close()
+            if bar is not None:
+                bar.close()
         if job.failure:
             raise job.failure
         return states
 
 
+def _progress_bar(label: str, n: int) -> Any:
+    from tqdm import tqdm
+
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    return tqdm(total=n, desc=label, bar_format=layout, delay=0.2, leave=False)
+
+
 class _Job:
     """The ranges of one call, handed out in steps that each thread sizes by its own clock."""
 
-    def __init__(self, n: int, grain: int, threads: int, label: str) -> None:
+    def __init__(self, n: int, grain: int, threads: int) -> None:
         self.n, self.grain, self.shares = n, grain, 2 * threads
         self.next = 0
         self.lock = threading.Lock()
         self.failure: BaseException | None = None
-        self.bar: Any = None
-        if label:
-            from tqdm import tqdm
-
-            layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-            self.bar = tqdm(total=n, desc=label, bar_format=layout, delay=0.2, leave=False)
 
     def grains_left(self) -> int:
         return -(-(self.n - self.next) // self.grain)
 
-    def work(
-        self, step: Callable[..., None], state: Any, call_for_help: Callable[[], None] | None = None
-    ) -> None:
+    def steps(self) -> Iterator[tuple[int, int, float]]:
+        """One thread's ranges, each with a guess at the seconds that those after it will take."""
         grains, pace = 1, _STEP_SECONDS if self.grains_left() <= 2 * self.shares else 0.0
         while True:
             with self.lock:
@@ -107,28 +116,12 @@ class _Job:
                 self.next = stop
             if start == stop:
                 return
-            if call_for_help and pace * self.grains_left() > _ALONE_SECONDS:
-                call_for_help()
-                call_for_help = None
             began = time.perf_counter()
-            step(start, stop, state)
+            yield start, stop, pace * self.grains_left()
             pace = (time.perf_counter() - began + 1e-9) / grains
             grains = max(1, min(8 * grains, int(_STEP_SECONDS / pace)))
-            if self.bar is not None:
-                with self.lock:
-                    self.bar.update(stop - start)
 
-    def assist(self, step: Callable[..., None], state: Any) -> None:
-        try:
-            self.work(step, state)
-        except BaseException as failure:
-            self.failure = failure
-            self.stop()
-
-    def stop(self) -> None:
+    def stop(self, failure: BaseException | None = None) -> None:
         with self.lock:
             self.next = self.n
-
-    def close(self) -> None:
-        if self.bar is not None:
-            self.bar.close()
+            self.failure = self.failure or failure
