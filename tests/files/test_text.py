@@ -69,6 +69,8 @@ SAME = {
     "total row": CLEAN + "Total,1236.125,8.25\n",
     "row names from R": '"x" "y"\n"1" 1.5 -2.25\n"2" 1234.5 4\n"3" 0.125 6.5\n',
     "index from pandas": ",0,1\n0,1.5,-2.25\n1,1234.5,4\n2,0.125,6.5\n",
+    "amounts as names": CLEAN.replace("x,y", "5 mg,10 mg"),
+    "a very long cell": CLEAN.replace("Ann", "n" * 300_000),
     "years as names": CLEAN.replace("x,y", "2019,2020"),
     "lists in a cell": "x,y,tags\n" + BARE.replace("\n", ",10;20;30;40;50\n"),
 }
@@ -91,6 +93,8 @@ REFUSED = {
     "x,y\n1 kg,2\n3 kg,4\n5 kg,6\n": "line 2, column 'x': '1 kg'",
     "x,y\n$1,2\n$3,4\n$5,6\n": "line 2, column 'x'",
     BARE.replace("1.5", "oops"): "line 1 .* --header or --no-header",
+    "x\n1,5\n7,5\n3,25\n": "line 1 could be a title .* --decimal",
+    "sample,400,410,420\n" + "a,2.1,3.3,4.7\n" * 5: "line 1 .* --header or --no-header",
     "0,1,2\n5,3,8\n7,7,1\n": "line 1 .* --header or --no-header",
     CLEAN.replace("y\n", "y\n,cm,cm\n"): "lines 1 .* and 2 .* --skip-lines 2",
     CLEAN.replace("Bo", "Bo, Jr"): "line 4 has 4 cells where the table has 3",

@@ -1,5 +1,6 @@
 """Finding the header and the first data row among the top rows of a text file or a sheet."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -127,23 +128,30 @@ def _names_above(rows: Sequence[Row], numeric: Sequence[int], width: int, unit: 
 
 
 def _holds_names(row: Row, below: Sequence[Row], numeric: Sequence[int], unit: str) -> bool:
-    """Whether a top row of mostly numbers is a header, as 0,1,2 and 2019,2020 often are."""
-    cells = row.at(numeric)
-    has_word = any(map(is_word, cells)) and not all(map(is_amount, cells))
-    series = _series(cells)
-    rest = [other.at(numeric) for other in below]
-    if series and rest and not _series(rest[0]):
-        years = 1900 <= series[0] <= series[-1] <= 2100
-        fractional = len(rest) >= 5 and not any(cell.isdigit() for cells in rest for cell in cells)
-        indexed = numeric[0] == 0 and not cells[0]
-        if has_word or indexed or (fractional and (years or series[0] == 0)):
+    """Whether a top row that looks like numbers is a header, as 0,1,2 and 2019,2020 often are."""
+    cells, rest = row.at(numeric), [other.at(numeric) for other in below[:20]]
+    words = sum(map(is_word, cells))
+    if rest and words == len(cells) > 1 and not any(map(is_word, rest[0])):
+        return True  # such as 5 mg, 10 mg
+    is_unclear = words > 0 and not all(map(is_amount, cells))
+
+    series = _rising(cells)
+    if rest and series:
+        counts = series == list(range(len(series)))
+        years = _are_years(series) and not any(1900 <= value <= 2100 for value in _values(rest[0]))
+        all_whole = all(cell.isdecimal() for cell in cells if is_number(cell))
+        stands_out = (
+            all_whole and len(rest) >= 5 and not any(c.isdecimal() for r in rest for c in r)
+        )
+        has_corner = is_unclear or (numeric[0] == 0 and not cells[0])
+        if years or (counts and (has_corner or stands_out)):
             return True
-        if years and not any(cell[:2] in ("19", "20") for cell in rest[0] if len(cell) == 4):
-            return True
-        unclear = len(series) > 2
-    else:
-        unclear = has_word
-    if unclear:
+        if len(series) > 2:
+            is_alone = not all(map(_rising, rest[:3]))
+            is_unclear |= stands_out or (
+                is_alone and (counts or len(series) >= 8 or _are_years(series))
+            )
+    if is_unclear:
         raise ValueError(
             f"{unit} {row.number} ({listing(row.cells, 6)}) could be a header or data; "
             "say which with --header or --no-header"
@@ -151,13 +159,17 @@ def _holds_names(row: Row, below: Sequence[Row], numeric: Sequence[int], unit: s
     return False
 
 
-def _series(cells: Sequence[str]) -> list[int]:
-    """The cells' whole numbers if they rise evenly as column numbers, years or bands do."""
-    numbers = [cell for cell in cells if is_number(cell)]
-    if len(numbers) < 2 or not all(cell.isdecimal() for cell in numbers):
-        return []
-    values = [int(cell) for cell in numbers]
-    steps = {after - before for before, after in pairwise(values)}
-    counts = steps == {1} and values[0] == 0
-    even = len(steps) == 1 and min(steps) > 0
-    return values if counts or (even and (len(values) > 4 or 1900 <= values[0] <= 2100)) else []
+def _values(cells: Sequence[str]) -> list[float]:
+    return [float(cell.replace(",", ".")) for cell in cells if re.fullmatch(r"\d+([.,]\d+)?", cell)]
+
+
+def _rising(cells: Sequence[str]) -> list[float]:
+    """The cells' numbers if they rise from left to right, as years or wavelengths do."""
+    values = _values(cells)
+    is_complete = len(values) == sum(map(is_number, cells)) > 1
+    return values if is_complete and all(a < b for a, b in pairwise(values)) else []
+
+
+def _are_years(values: Sequence[float]) -> bool:
+    is_even = len({after - before for before, after in pairwise(values)}) == 1
+    return is_even and all(1900 <= value <= 2100 and value.is_integer() for value in values)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -56,7 +57,8 @@ def why_not_numbers(column: pd.Series) -> str | None:
         filled = _filled(column)[:_SAMPLE_CELLS]
     if not filled:
         return "empty"
-    if 2 * sum(map(is_amount, filled)) < len(filled):
+    needed = (len(filled) + 1) // 2
+    if len(list(islice(filter(is_amount, filled), needed))) < needed:
         return "not numbers"
     if all(map(str.isdecimal, filled)) and any(len(c) > 1 and c[0] == "0" for c in filled):
         return "codes with leading zeros"

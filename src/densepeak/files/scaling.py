@@ -42,4 +42,5 @@ def _mean_and_deviation(
         counts = np.add.reduceat(weights[order], starts)
     shares = counts / counts.sum()
     mean = (values * shares).sum()
-    return mean, np.sqrt(((values - mean) ** 2 * shares).sum())
+    unit = np.abs(values - mean).max() or 1.0  # so that no square overflows or vanishes
+    return mean, unit * np.sqrt((((values - mean) / unit) ** 2 * shares).sum())

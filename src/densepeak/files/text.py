@@ -65,6 +65,10 @@ def read_text(content: bytes, options: ReadOptions) -> Table:
     if layout.header is None and options.header is not False:
         layout = _header_from_comment(layout, comments, body[0])
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
+    if (separator, width, layout.header) == (",", 2, None) and not (
+        options.separator or options.decimal
+    ):
+        _refuse_one_column_of_decimals(sample, body)
     padded = _is_padded(text, body[0].number, separator)
     layout, header = _fit_header(layout, body, width, separator)
     if header is not None:
@@ -93,6 +97,15 @@ def read_text(content: bytes, options: ReadOptions) -> Table:
     )
 
 
+def _refuse_one_column_of_decimals(sample: Sequence[Row], body: Sequence[Row]) -> None:
+    above = [row for row in sample if row.number + 1 == body[0].number and len(row.cells) == 1]
+    if above and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row.cells)) for row in body):
+        raise ValueError(
+            f"line {above[0].number} could be a title above two columns, or the name of one with "
+            "decimal commas; give --decimal point or --decimal comma"
+        )
+
+
 def _require_full_rows(cells: pd.DataFrame) -> None:
     short = cells.index[cells.iloc[:, -1] == ""]
     if len(short):
@@ -112,14 +125,12 @@ def _split(lines: Iterator[str], separator: str) -> Iterator[Row]:
     if separator == WHITESPACE:
         lines = (line.replace("\t", " ").strip() for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    csv.field_size_limit(2**31 - 1)  # the default refuses a cell that holds a long document
     number = 1
-    try:
-        for cells in reader:
-            if any(cell.strip() for cell in cells):
-                yield Row(number, [cell.strip() for cell in cells])
-            number = reader.line_num + 1
-    except csv.Error:  # an enormous cell, which pandas will read or explain
-        return
+    for cells in reader:
+        if any(cell.strip() for cell in cells):
+            yield Row(number, [cell.strip() for cell in cells])
+        number = reader.line_num + 1
 
 
 def _sample(text: str, separator: str) -> list[Row]:
