@@ -1,0 +1,188 @@
+"""k-means from grid seeds, in one deterministic run."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
+
+from densepeak.estimators.base import Clusterer, cap_clusters
+from densepeak.estimators.inputs import ARRAY_FORM, check_values, check_weights
+from densepeak.estimators.options import check_count, check_flag, check_workers
+from densepeak.methods.kmeans.fitting import Plan, fit_kmeans, paper_seeds
+from densepeak.methods.kmeans.source import LocalSource
+from densepeak.runtime.arrays import Floats, Ints
+from densepeak.search.centers.direct import as_blocks, center_distances, nearest_centers, own_errors
+from densepeak.search.centers.sums import exact_sum
+from densepeak.search.choice import build_index
+from densepeak.search.metric import Metric, safe_scale
+from densepeak.search.rows import distinct_rows
+
+
+class NDKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):  # type: ignore[misc]
+    """k-means in one deterministic run: grid seeds, Lloyd's iterations, and breathing.
+
+    It stands in for scikit-learn's `KMeans`, and needs no restarts.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    refine : bool, default=True
+        Breathe: move centres from where they are least useful to where the error is greatest,
+        for as long as that lowers the inertia.
+    init : "ndk" or array-like of shape (n_clusters, n_features), default="ndk"
+        Seeds from the crowded cells of a grid, or these centres. With `refine=False`, cluster i
+        is the one that starts at row i.
+    max_iter : int, default=300
+        The most iterations in a run of Lloyd's, which otherwise ends when no centre moves.
+    n_jobs : int, default=-1
+        Threads; -1 is every usable core.
+    verbose : bool, default=False
+        Show progress.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+    labels_ : ndarray of shape (n_samples,)
+        The nearest centre of each row. No cluster is empty.
+    inertia_ : float
+        The weighted sum of the squared distances to those centres.
+    n_iter_ : int
+        The iterations of the last run, over all the rows.
+    n_clusters_ : int
+        `n_clusters`, or the number of distinct rows if that is less.
+
+    References
+    ----------
+    Luo, Yuan, Chen and Wang, "An optimisation method for k-means initial centres based on
+    neighbourhood density". The paper's form is `refine=False`.
+
+    Fritzke, "Breathing k-means", 2020.
+
+    Examples
+    --------
+    >>> from densepeak import NDKMeans
+    >>> NDKMeans(2).fit([[0], [1], [2], [10], [12]]).inertia_
+    4.0
+    """
+
+    cluster_centers_: Floats
+    inertia_: float
+    n_iter_: int
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        refine: bool = True,
+        init: Literal["ndk"] | ArrayLike = "ndk",
+        max_iter: int = 300,
+        n_jobs: int | None = -1,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.refine = refine
+        self.init = init
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of X. A weight is any number that is not negative; `y` is ignored."""
+        workers = self._workers()
+        table, largest = self._check_table(X, reset=True)
+        plan = self._plan(table.shape[1])
+        weights = check_weights(sample_weight, len(table), whole=False)
+        metric = Metric(scale=safe_scale(largest))
+        rows = distinct_rows(metric.embed(table), weights, metric, workers)
+        k = cap_clusters(plan.k, len(rows.points))
+        start = None if plan.start is None or k < plan.k else metric.embed(plan.start)
+
+        source = LocalSource(rows.points, rows.weights, workers)
+        found = fit_kmeans(source, source.extent(), plan._replace(k=k, start=start), workers)
+        self.cluster_centers_ = found.centers / metric.scale
+        self.inertia_ = found.inertia / metric.scale / metric.scale
+        self.n_iter_, self.n_clusters_ = found.n_iter, len(found.centers)
+        labels = rows.expand(source.labels(found.frame, found.centers)).astype(np.intp)
+        if weights is not None and not weights.all():
+            labels[weights == 0] = self._nearest(metric.embed(table[weights == 0]), found.centers)
+        self.labels_ = labels
+        return self
+
+    def predict(self, X: ArrayLike) -> Ints:
+        """The nearest centre of each row, ties to the lower number."""
+        return self._nearest(*self._beside_centers(X)[:2]).astype(np.intp)
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """The distance from each row to each centre."""
+        points, centers, scale = self._beside_centers(X)
+        table = np.empty((len(points), len(centers)))
+        args, grain = (points, as_blocks(centers), table), 1 + 2**20 // centers.size
+        self._workers().run(center_distances, len(points), *args, grain=grain)
+        return table if scale == 1.0 else table / scale
+
+    def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the inertia of these rows around the fitted centres."""
+        points, centers, scale = self._beside_centers(X)
+        weights = check_weights(sample_weight, len(points), whole=False)
+        errors = np.empty(len(points))
+        args = points, centers, self._nearest(points, centers), errors
+        self._workers().run(own_errors, len(points), *args, grain=1 + 2**17 // points.shape[1])
+        return -float(exact_sum(errors if weights is None else errors * weights)) / scale / scale
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def _plan(self, n_features: int) -> Plan:
+        """The options, checked."""
+        k, max_iter = check_count("n_clusters", self.n_clusters), self.max_iter
+        plan = Plan(k, None, check_flag("refine", self.refine), check_count("max_iter", max_iter))
+        if isinstance(self.init, str) and self.init == "ndk":
+            return plan
+        expected = f"init must be 'ndk' or {k} finite centres of {n_features} columns"
+        try:
+            start = check_values(check_array(self.init, **ARRAY_FORM))[0]
+        except (TypeError, ValueError):
+            raise ValueError(f"{expected}; got {self.init!r}") from None
+        if start.shape != (k, n_features):
+            raise ValueError(f"{expected}; got {len(start)} of {start.shape[1]}")
+        return plan._replace(start=start)
+
+    def _beside_centers(self, X: ArrayLike) -> tuple[Floats, Floats, float]:
+        """New rows and the centres, both times a scale at which their squares are in range."""
+        check_is_fitted(self)
+        table, largest = self._check_table(X, reset=False)
+        metric = Metric(scale=safe_scale(max(largest, np.abs(self.cluster_centers_).max())))
+        centers = np.array(self.cluster_centers_, np.float64, order="C")
+        return metric.embed(table), metric.embed(centers), metric.scale
+
+    def _nearest(self, points: Floats, centers: Floats) -> Ints:
+        workers = self._workers()
+        if len(centers) > 512:
+            return build_index(centers, Metric(), workers).nearest(points).ids
+        labels, grain = np.empty(len(points), np.int32), 1 + 2**20 // centers.size
+        workers.run(nearest_centers, len(points), points, as_blocks(centers), labels, grain=grain)
+        return labels
+
+
+def ndk_init(X: ArrayLike, n_clusters: int, random_state: Any = None) -> Floats:
+    """The grid seeds of NDK-means, as `init=` of scikit-learn's `KMeans` or `MiniBatchKMeans`.
+
+    Returns an array of shape (n_clusters, n_features), which repeats rows only if X has fewer
+    distinct ones. Nothing is random, so `random_state` is ignored and `n_init=1` is enough.
+
+    >>> from sklearn.cluster import KMeans
+    >>> from densepeak import ndk_init
+    >>> KMeans(2, init=ndk_init, n_init=1).fit([[0], [1], [2], [10], [12]]).inertia_
+    4.0
+    """
+    k, workers = check_count("n_clusters", n_clusters), check_workers(-1)
+    table, largest = check_values(check_array(X, **ARRAY_FORM))
+    metric = Metric(scale=safe_scale(largest))
+    rows = distinct_rows(metric.embed(table), None, metric, workers)
+    source = LocalSource(rows.points, rows.weights, workers)
+    seeds = paper_seeds(source, source.extent(), min(k, len(rows.points)), workers)
+    return np.resize(seeds / metric.scale, (k, table.shape[1]))

@@ -1,0 +1,1 @@
+"""NDK-means: grid seeding, Lloyd's iterations and breathing."""

@@ -1,0 +1,1 @@
+"""The nearest of a few moving centres to each of many fixed points, with the clusters' sums."""

@@ -1,0 +1,21 @@
+"""Arithmetic along one row. It is quick on wide rows, and the same on every CPU."""
+
+import numpy as np
+
+from densepeak.runtime.compiler import inline
+from densepeak.runtime.instructions import Pointer
+from densepeak.runtime.lanes import WIDTH, broadcast, load, total
+
+
+@inline
+def dot(a: Pointer, b: Pointer, d: int) -> float:
+    """The inner product, in float64."""
+    result = 0.0
+    if d >= WIDTH:
+        products = broadcast(0.0)
+        for first in range(0, d & -WIDTH, WIDTH):
+            products = products + load(a, first) * load(b, first)
+        result = total(products)
+    for axis in range(d & -WIDTH, d):
+        result += np.float64(a[axis]) * b[axis]
+    return result
