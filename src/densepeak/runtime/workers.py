@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 State = TypeVar("State")
 
-_STEP_SECONDS = 0.02  # Progress and Ctrl-C are seen between steps.
+_STEP_SECONDS = 0.003  # Short, as Ctrl-C is seen between steps and the next may cost far more.
 _ALONE_SECONDS = 2e-4  # Less work than this does not pay for starting a thread.
 
 
