@@ -60,7 +60,9 @@ def leading_axes(residuals: Floats, weights: Floats, count: int) -> tuple[Floats
 
 
 @kernel
-def project(start: int, stop: int, points: Floats, middle: Floats, axes: Floats, to: Floats) -> None:
+def project(
+    start: int, stop: int, points: Floats, middle: Floats, axes: Floats, to: Floats
+) -> None:
     """Fill in the points' coordinates along the axes."""
     d, row = len(middle), np.empty(len(middle))
     for i in range(start, stop):

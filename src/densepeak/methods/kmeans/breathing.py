@@ -25,7 +25,9 @@ def breathe(source: LocalSource, frame: Frame, centers: Floats, max_iter: int) -
     weights, k = frame.scaled(source.weights), len(centers)
 
     def settle(centers: Floats, enough: float) -> Survey:
-        return take_survey(source, frame, weights, lloyd(source, frame, centers, max_iter, enough)[0])
+        return take_survey(
+            source, frame, weights, lloyd(source, frame, centers, max_iter, enough)[0]
+        )
 
     start = take_survey(source, frame, weights, centers).errors.sum()
     best = now = settle(centers, start * P["IN"] / k)

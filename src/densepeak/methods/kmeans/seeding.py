@@ -141,7 +141,9 @@ def _compare_cells(start: int, stop: int, tree: Tree, weights: Floats, crowded: 
                 continue
             block, near = shifted(tree.blocks, node * d * WIDTH), -1
             for at in range(0, d * WIDTH, WIDTH):
-                near &= (load(block, at) >= walk.low[at] - 1) & (load(block, at) <= walk.high[at] + 1)
+                near &= (load(block, at) >= walk.low[at] - 1) & (
+                    load(block, at) <= walk.high[at] + 1
+                )
             while near:
                 lane = lowest_bit(near)
                 near &= near - 1

@@ -31,7 +31,9 @@ from densepeak.search.centers.vectors import dot
 from densepeak.search.pairs import squared_distance
 
 _BATCH = 256  # Points are sifted this many at a time.
-_EDGE = 2.0**45  # Scaled points stay under 2**30. A centre beyond this is scored as if it were here.
+_EDGE = (
+    2.0**45
+)  # Scaled points stay under 2**30. A centre beyond this is scored as if it were here.
 
 
 class Copy(NamedTuple):
