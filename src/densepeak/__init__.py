@@ -16,6 +16,8 @@ _HOMES = {
     "save": "files.models",
     "DPC": "estimators.dpc",
     "SDPC": "estimators.sdpc",
+    "NDKMeans": "estimators.kmeans",
+    "ndk_init": "estimators.kmeans",
 }
 _SUBMODULES = ("metrics", "plot")
 
@@ -23,6 +25,8 @@ __all__ = [*_HOMES]
 
 if TYPE_CHECKING:
     from densepeak.estimators.dpc import DPC as DPC
+    from densepeak.estimators.kmeans import NDKMeans as NDKMeans
+    from densepeak.estimators.kmeans import ndk_init as ndk_init
     from densepeak.estimators.neighbors import kneighbors as kneighbors
     from densepeak.estimators.sdpc import SDPC as SDPC
     from densepeak.files.models import load as load

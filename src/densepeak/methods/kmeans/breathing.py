@@ -16,7 +16,7 @@ from densepeak.methods.kmeans.survey import Survey, take_survey
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.centers.sums import Frame
 
-P = dict(IN=1e-3, OUT=1e-4, GAIN=1e-4, DEPTH=5, MORE=0)
+P = {"IN": 1e-3, "OUT": 1e-4, "GAIN": 1e-4, "DEPTH": 5}
 _AXIS_POINTS = 256  # A cluster's principal axis is that of about this many of its points.
 
 

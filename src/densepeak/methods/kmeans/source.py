@@ -47,7 +47,7 @@ class Top(NamedTuple):
         chosen = np.flatnonzero(self.priority >= least)
         tied = np.flatnonzero(self.priority[chosen] == least)
         chosen = np.delete(chosen, tied[count - len(chosen) + len(tied) :])
-        return Top(*(values.take(chosen, axis=0) for values in self))
+        return Top._make(values.take(chosen, axis=0) for values in self)
 
     @staticmethod
     def merge(parts: list["Top"], count: int) -> "Top":

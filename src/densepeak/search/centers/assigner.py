@@ -42,7 +42,7 @@ class Assigner(ABC):
         """Bring labels and tally from `self.centers` up to these."""
 
     def _sweep(self, function: Callable[..., None], n: int, *args: Any, grain: int) -> None:
-        """Run `function(start, stop, tally, frame, *args)`, which books the points that it moves."""
+        """Run `function(start, stop, tally, frame, *args)`, which books what it moves."""
         first = [self._tally]
 
         def new_tally() -> Floats:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densepeak.runtime.arrays import Bools, Floats, Ints
+from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import (
     Pointer,
@@ -60,15 +60,15 @@ class PrunedAssigner(Assigner):
 
 
 @kernel
-def _movers(centers: Floats, before: Floats) -> tuple[Bools, int]:
+def _movers(centers: Floats, before: Floats) -> tuple[Ints, int]:
     """The centres that are new or have moved; and their bits, with those of the ones now gone."""
-    moved, bits = np.ones(len(centers), np.bool_), 0
+    moved, bits = np.ones(len(centers), np.int32), 0
     for center in range(max(len(centers), len(before))):
         same = center < min(len(centers), len(before))
         for axis in range(centers.shape[1] if same else 0):
             same &= centers[center, axis] == before[center, axis]
         if same:
-            moved[center] = False
+            moved[center] = 0
         else:
             bits |= 1 << (center & 63)
     return moved, bits
@@ -125,7 +125,7 @@ def _is_settled(held: Holdings, node: int, among: Pointer, moved: Pointer, moved
     bits, stirred = 0, (seen[0] & moved_bits) != 0
     for i in range(1, among[0] + 1):
         bits |= 1 << (among[i] & 63)
-        stirred |= moved[among[i]]
+        stirred |= moved[among[i]] != 0
     owner = among[1] if among[0] == 1 else -1
     settled = not stirred or 0 <= owner == sole[0]
     if stirred:
@@ -174,7 +174,7 @@ def _visit_twigs(
     tree: Tree,
     held: Holdings,
     centers: Floats,
-    moved: Bools,
+    moved: Ints,
     moved_bits: int,
 ) -> None:
     (n_leaves, d, _), k = tree.blocks.shape, len(moved)
@@ -210,5 +210,3 @@ def _visit_twigs(
             if not _is_settled(held, leaf, at_leaf, flat(moved), moved_bits):
                 block = shifted(tree.blocks, leaf * d * WIDTH)
                 _relabel(ledger, held, leaf, block, _nearest(block, d, flat(centers), at_leaf))
-    # The kernels' pointers do not keep these arrays alive.
-    lists[0, 0, 0] = len(spare)

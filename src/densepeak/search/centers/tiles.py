@@ -90,7 +90,7 @@ def least_two(builder: Any, scores: Any, n_panels: Any, mask: Any, keys: Any, nu
             )
             merged.append(_merge(builder, even, odd))
         pairs = merged
-    both = pick(builder, *pairs[0], [*range(ROWS), *range(PANEL, PANEL + ROWS)])
+    both = pick(builder, pairs[0][0], pairs[0][1], [*range(ROWS), *range(PANEL, PANEL + ROWS)])
     builder.store(both, vector_address(builder, keys, I64(0), PANEL), align=4)
     centers = builder.and_(builder.bitcast(both, _BITS), low_bits)
     builder.store(centers, vector_address(builder, numbers, I64(0), PANEL), align=4)
