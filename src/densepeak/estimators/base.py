@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from densepeak.estimators.inputs import ARRAY_FORM, check_metric, check_values, check_weights
+from densepeak.estimators.distances import check_metric, check_signs, takes_sparse
+from densepeak.estimators.inputs import ARRAY_FORM, check_values, check_weights
 from densepeak.estimators.options import check_workers
 from densepeak.runtime.arrays import Floats, Ints, Points
 from densepeak.runtime.workers import Workers
@@ -41,11 +43,14 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _workers(self) -> Workers:
         return check_workers(self.n_jobs, self.verbose)
 
+    def _sparse_forms(self) -> str | bool:
+        return False
+
     def _check_table(self, X: ArrayLike, *, reset: bool) -> tuple[Points, float]:
         """X as kernels take it, and its largest magnitude. `reset` forgets an earlier fit."""
         if reset:
             self.__dict__.pop("labels_", None)
-        X = validate_data(self, X, reset=reset, **ARRAY_FORM)
+        X = validate_data(self, X, reset=reset, accept_sparse=self._sparse_forms(), **ARRAY_FORM)
         return check_values(X, getattr(self, "feature_names_in_", None))
 
 
@@ -73,6 +78,7 @@ class DensityClusterer(Clusterer):
     _rows: Rows
     _labels: Ints  # of the points
     _stand_ins: Neighbors  # the nearest point of each row of weight 0
+    _TAKES_GRAPH = True  # whether precomputed distances may be sparse
 
     def predict(self, X: ArrayLike) -> Ints:
         """Give each row the label of the nearest training row.
@@ -82,6 +88,21 @@ class DensityClusterer(Clusterer):
         check_is_fitted(self)
         return self._label_by(self._index().nearest(self._take_queries(X)))
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        precomputed = isinstance(self.metric, str) and self.metric == "precomputed"
+        tags.input_tags.pairwise = tags.input_tags.positive_only = precomputed
+        tags.input_tags.sparse = bool(self._sparse_forms()) and (
+            self._TAKES_GRAPH
+            if precomputed
+            else takes_sparse(self.metric, self.metric_params, self.box_size)
+        )
+        return tags
+
+    def _sparse_forms(self) -> str | bool:
+        """A method with no choice of metric works on a grid, and so on dense rows."""
+        return "csr" if "metric" in vars(self) else False
+
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in super().__getstate__().items() if key != "_built"}
 
@@ -89,7 +110,9 @@ class DensityClusterer(Clusterer):
         workers = self._workers()
         table, largest = self._check_table(X, reset=True)
         weights = check_weights(sample_weight, table.shape[0])
-        self._metric = check_metric(self.metric, self.metric_params, self.box_size, table, largest)
+        self._metric = check_metric(
+            self.metric, self.metric_params, self.box_size, table, largest, weights
+        )
         table = self._metric.standardize(table)
         self._rows = distinct_rows(table, weights, self._metric, workers)
         self._built = []
@@ -99,7 +122,10 @@ class DensityClusterer(Clusterer):
         return self._rows
 
     def _take_queries(self, X: ArrayLike) -> Points:
-        return self._metric.standardize(self._check_table(X, reset=False)[0])
+        table, largest = self._check_table(X, reset=False)
+        if self._metric.name == "precomputed":
+            check_signs(table, largest)
+        return self._metric.standardize(table)
 
     @functools.cached_property
     def _built(self) -> list[Index]:
@@ -119,8 +145,9 @@ class DensityClusterer(Clusterer):
 
     def _label_by(self, nearest: Neighbors) -> Ints:
         points = np.maximum(nearest.ids, 0)
+        unlinked = (nearest.ids < 0) & (self._metric.name == "precomputed")
         within = self._metric.distance(nearest.reduced) <= self._reach(points)
-        return np.where(within, self._labels[points], -1).astype(np.intp)
+        return np.where(within & ~unlinked, self._labels[points], -1).astype(np.intp)
 
     def _store_labels(self, labels: Ints) -> None:
         self._labels = labels

@@ -22,6 +22,7 @@ class KernelPeakClusterer(PeakClusterer):
     halo: bool
     cutoff_: float
     halo_: Bools
+    _TAKES_GRAPH = False
 
     def _check_options(self) -> None:
         self._check_n_clusters()

@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 from sklearn.utils import check_array
 
-from densepeak.estimators.options import check_choice, check_number
-from densepeak.runtime.arrays import Floats, Points
-from densepeak.search.metric import Metric, safe_scale
+from densepeak.runtime.arrays import Bools, Floats, Points
 
 MAX_ROWS = 2**31 - 64  # Points are numbered with 32 bits.
 # What scikit-learn's `check_array` and `validate_data` are asked for.
@@ -18,13 +17,31 @@ def check_values(X: Points, columns: Any = None) -> tuple[Points, float]:
     """A float64 table of finite values as kernels take it, and its largest magnitude."""
     if X.shape[0] > MAX_ROWS:
         raise ValueError(f"X has {X.shape[0]:,} rows, and one machine takes up to {MAX_ROWS:,}")
-    largest = float(np.maximum(X.max(), -X.min()))
+    if issparse(X):
+        X = csr_array(X, copy=True)
+        X.sum_duplicates()  # This also sorts each row, and keeps stored zeros.
+    values = stored_values(X)
+    largest = float(np.maximum(values.max(initial=0), -values.min(initial=0)))
     if not np.isfinite(largest):
-        row, column = np.unravel_index(np.isfinite(X).argmin(), X.shape)
-        found = "NaN" if np.isnan(X[row, column]) else "infinity"
+        row, column, value = first_entry(X, ~np.isfinite(values))
+        found = "NaN" if np.isnan(value) else "infinity"
         name = "" if columns is None else f" ({columns[column]!r})"
         raise ValueError(f"X contains {found} at row {row}, column {column}{name}")
-    return np.require(X, requirements=["C", "A", "W", "E"]), largest
+    return X if issparse(X) else np.require(X, requirements=["C", "A", "W", "E"]), largest
+
+
+def stored_values(X: Points) -> Floats:
+    values: Floats = X.data if issparse(X) else X
+    return values
+
+
+def first_entry(X: Points, chosen: Bools) -> tuple[int, int, float]:
+    """The row, column and value of the first chosen one of the `stored_values`."""
+    at = int(chosen.argmax())
+    if issparse(X):
+        return int(X.indptr.searchsorted(at, "right")) - 1, X.indices[at], X.data[at]
+    row, column = divmod(at, X.shape[1])
+    return row, column, X[row, column]
 
 
 def check_weights(sample_weight: Any, n_rows: int, *, whole: bool = True) -> Floats | None:
@@ -53,21 +70,3 @@ def check_weights(sample_weight: Any, n_rows: int, *, whole: bool = True) -> Flo
     if whole and weights.sum() >= 2.0**53:
         raise ValueError("sample_weight must add up to less than 2**53")
     return np.require(weights, requirements=["C", "A", "W", "E"])
-
-
-def check_metric(metric: Any, params: Any, box_size: Any, X: Points, largest: float) -> Metric:
-    """The metric of a table whose values go up to `largest`."""
-    check_choice("metric", metric, ("euclidean", "cosine", "haversine"))
-    if params:
-        raise ValueError(f"metric_params does not apply to metric={metric!r}")
-    if box_size is None:
-        return Metric(metric, None, safe_scale(largest) if metric == "euclidean" else 1.0)
-    if metric != "euclidean":
-        raise ValueError(f"box_size needs metric='euclidean'; got metric={metric!r}")
-    sizes = [check_number("box_size", size) for size in np.asarray(box_size, object).ravel()]
-    if len(sizes) not in (1, X.shape[1]):
-        raise ValueError(
-            f"box_size must be one number, or one for each of the {X.shape[1]} columns; "
-            f"got {len(sizes)}"
-        )
-    return Metric(metric, np.full(X.shape[1], sizes), safe_scale(max(sizes)))

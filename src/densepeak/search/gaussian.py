@@ -19,7 +19,7 @@ from densepeak.runtime.lanes import (
     multiply_add,
     root,
 )
-from densepeak.search.metric import EARTH_RADIUS, Metric
+from densepeak.search.metric import EARTH_RADIUS, EMBEDDED, Metric
 
 REACH = 4.783  # in cutoffs; a term beyond it is under 2**-33
 LIGHT = 2.0**15  # A fraction stays exact while it takes up to 32 terms of at most this weight.
@@ -33,7 +33,7 @@ class Gaussian(NamedTuple):
     """The kernel at one cutoff, as a function of the reduced distance."""
 
     limit: float  # the reduced distance from which terms are 0
-    factor: float  # turns the (scaled) square of a distance into an exponent of 2
+    factor: float  # turns a square into an exponent of 2, or a plain distance into its root
     form: int  # what a reduced distance is: a distance's square, a multiple of it, a squared chord
     halvings: int  # how often an arc is halved before its series is summed
 
@@ -42,9 +42,10 @@ def gaussian_for(metric: Metric, cutoff: float) -> Gaussian:
     """The kernel of a metric at a cutoff."""
     limit = metric.limit(REACH * cutoff)
     form, halvings, unit = _SQUARED, 0, cutoff * metric.scale
-    if metric.name == "cosine":
-        form, unit = _PLAIN, 2 * cutoff
-    elif metric.name == "haversine":
+    if metric.name == "cosine" or metric.name not in EMBEDDED:
+        factor = math.sqrt(math.log2(math.e)) * metric.distance(1.0) / cutoff
+        return Gaussian(limit, min(factor, sys.float_info.max), _PLAIN, halvings)
+    if metric.name == "haversine":
         arc = min(REACH * cutoff / EARTH_RADIUS, math.pi)
         halvings = max(0, math.frexp(arc * 8)[1])
         form, unit = _CHORD, cutoff / EARTH_RADIUS / 2**halvings
@@ -52,26 +53,45 @@ def gaussian_for(metric: Metric, cutoff: float) -> Gaussian:
     return Gaussian(limit, -factor, form, halvings)
 
 
+def steepest_slope(gaussian: Gaussian) -> float:
+    """How fast the logarithm of `unrounded_terms` can fall with a Euclidean or cosine `reduced`."""
+    if gaussian.form == _PLAIN:
+        return 2 * math.log(2) * gaussian.factor * min(math.sqrt(34), 4.01 * gaussian.factor)
+    return -math.log(2) * gaussian.factor
+
+
 @inline
 def gaussian_terms(gaussian: Gaussian, reduced: Lanes) -> Lanes:
     """The rounded kernel of each reduced distance; 0 for NaN."""
-    if gaussian.form == _PLAIN:
-        reduced = reduced * reduced
-    elif gaussian.form == _CHORD:
+    return round_terms(unrounded_terms(gaussian, reduced))
+
+
+@inline
+def round_terms(terms: Lanes) -> Lanes:
+    return (terms + _TO_GRID) - _TO_GRID
+
+
+@inline
+def unrounded_terms(gaussian: Gaussian, reduced: Lanes) -> Lanes:
+    """A continuous approximation of the kernel that levels off at 2**-34."""
+    if gaussian.form == _CHORD:
         reduced = _squared_arc(reduced, gaussian.halvings)
-    exponent = maximum(reduced * gaussian.factor, -34.0)
+    exponent = reduced * gaussian.factor
+    if gaussian.form == _PLAIN:
+        exponent = exponent * (0.0 - exponent)
+    exponent = maximum(exponent, -34.0)
     carrier = exponent + _TO_WHOLE
     x = exponent - (carrier - _TO_WHOLE)
-    # 2**x for |x| <= 1/2 to within 1e-12, by Chebyshev interpolation
-    power = multiply_add(x, 1.3255224878668817e-06, 1.5310079402249296e-05)
-    power = multiply_add(x, power, 0.00015403455852453838)
-    power = multiply_add(x, power, 0.0013333450568000645)
-    power = multiply_add(x, power, 0.009618129159402558)
-    power = multiply_add(x, power, 0.05550410941205933)
-    power = multiply_add(x, power, 0.2402265069581299)
-    power = multiply_add(x, power, 0.6931471805459335)
+    # 2**x for |x| <= 1/2 to within 2e-12, interpolated at Chebyshev points that include the ends
+    power = multiply_add(x, 1.3259646250270472e-06, 1.5316461574910638e-05)
+    power = multiply_add(x, power, 0.00015403436509581447)
+    power = multiply_add(x, power, 0.0013333422647083518)
+    power = multiply_add(x, power, 0.00961812918357997)
+    power = multiply_add(x, power, 0.05550410976105039)
+    power = multiply_add(x, power, 0.2402265069573744)
+    power = multiply_add(x, power, 0.6931471805350286)
     power = multiply_add(x, power, 1.0)
-    return (add_exponent(power, carrier) + _TO_GRID) - _TO_GRID
+    return add_exponent(power, carrier)
 
 
 @inline

@@ -44,6 +44,10 @@ class Index(ABC):
     def __len__(self) -> int:
         return int(self.points.shape[0])
 
+    def usable_k(self) -> int:
+        """The most neighbours that it makes sense to ask of each point."""
+        return len(self) - 1
+
     @abstractmethod
     def kernel_sums(
         self, kernel: Kernel, cutoff: float, weights: Floats, queries: Points | None = None

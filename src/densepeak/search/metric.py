@@ -2,7 +2,7 @@
 
 A reduced distance rises with the true one and is cheaper. The fast metrics embed each row in a
 space where it is the squared Euclidean distance: float64 differences, squared and added axis by
-axis. "Nearer" always compares reduced distances.
+axis. For any other metric it is the distance itself. "Nearer" always compares reduced distances.
 """
 
 import math
@@ -11,19 +11,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from densepeak.runtime.arrays import Floats, Points
+from densepeak.runtime.arrays import Floats, Ints, Points
 from densepeak.runtime.compiler import kernel
+from densepeak.runtime.instructions import shifted
 
 EARTH_RADIUS = 6371.0088  # the mean radius, in km
+EMBEDDED = ("euclidean", "cosine", "haversine")
+BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+ROUNDING = 1e-6  # A distance such as 1 - cos may be this far below 0, and is then 0.
 _INFINITY_BITS = 0x7FF << 52
 
 
 class Metric(NamedTuple):
     """How far apart two rows are."""
 
-    name: str = "euclidean"
+    name: Any = "euclidean"  # or the caller's function
     box: Floats | None = None  # the period of each axis, in the rows' own units
     scale: float = 1.0  # a power of two that keeps Euclidean squares within float64's range
+    params: tuple[tuple[str, Any], ...] = ()  # the arguments of a scikit-learn metric or function
+    sparse: bool = False  # whether rows of features are held as a CSR array
+    columns: Ints | None = None  # of precomputed distances: those that lead to points, if not all
+
+    @property
+    def has_coordinates(self) -> bool:
+        """Whether the points are a dense array that `embed` can place in space."""
+        return self.name in EMBEDDED and not self.sparse
 
     @property
     def period(self) -> Floats | None:
@@ -37,25 +49,41 @@ class Metric(NamedTuple):
 
     def standardize(self, X: Points) -> Points:
         """The rows with one spelling for each place; an error for a row that has none."""
+        if self.name == "precomputed":
+            return X if self.columns is None else _take_columns(X, self.columns)
+        if self.sparse == isinstance(X, np.ndarray):
+            from scipy.sparse import csr_array
+
+            X = csr_array(X) if self.sparse else X.toarray()
+        if self.name in BOOLEAN:
+            return (X != 0).astype(np.float64)
         if self.box is not None:
             wrapped = np.mod(X, self.box)
             return np.where(wrapped < self.box, wrapped, 0.0)
-        if self.name == "cosine" and not (filled := X.any(axis=1)).all():
-            raise ValueError(f"row {filled.argmin()} is all zeros, so it has no cosine distance")
+        if self.name == "cosine":
+            filled = (X != 0).sum(axis=1) if self.sparse else X.any(axis=1)
+            if not filled.all():
+                row = filled.argmin()
+                raise ValueError(f"row {row} is all zeros, so it has no cosine distance")
         if self.name == "haversine":
             _check_degrees(X)
         return X
 
-    def embed(self, X: Floats) -> Floats:
+    def embed(self, X: Points) -> Points:
         """Standardized rows, placed so that their squared distances are the reduced ones."""
         if self.name == "cosine":
-            return _unit_rows(X)
+            if not isinstance(X, np.ndarray):
+                unit = _unit_rows(X.data, X.indptr.astype(np.int64))
+                return type(X)((unit, X.indices, X.indptr), X.shape)
+            return _unit_rows(X.ravel(), np.arange(len(X) + 1) * X.shape[1]).reshape(X.shape)
         if self.name == "haversine":
             return _on_sphere(X)
         return X if self.scale == 1.0 else X * self.scale
 
     def distance(self, reduced: Any) -> Any:
         """The true distances of reduced ones."""
+        if self.name not in EMBEDDED:
+            return reduced
         if self.name == "cosine":
             return reduced / 2
         root = np.sqrt(reduced)
@@ -92,6 +120,10 @@ def _from_bits(bits: int) -> float:
     return float(struct.unpack("d", struct.pack("q", bits))[0])
 
 
+def _take_columns(X: Points, columns: Ints) -> Points:
+    return X.take(columns, axis=1) if isinstance(X, np.ndarray) else X[:, columns]
+
+
 def _check_degrees(X: Floats) -> None:
     if X.shape[1] != 2:
         raise ValueError(
@@ -106,20 +138,23 @@ def _check_degrees(X: Floats) -> None:
 
 
 @kernel
-def _unit_rows(X: Floats) -> Floats:
-    unit = np.empty(X.shape)
-    for row in range(X.shape[0]):
-        peak = squares = 0.0
-        for axis in range(X.shape[1]):
-            peak = max(peak, abs(X[row, axis]))
+def _unit_rows(values: Floats, starts: Ints) -> Floats:
+    """Rows that lie end to end, each scaled to length 1. Zeros may be left out of them."""
+    units = np.empty(len(values))
+    for row in range(len(starts) - 1):
+        given, unit = shifted(values, starts[row]), shifted(units, starts[row])
+        size, peak, squares = starts[row + 1] - starts[row], 0.0, 0.0
+        for i in range(size):
+            peak = max(peak, abs(given[i]))
         # Dividing by the peak gives every exact multiple of a row the same bits.
-        for axis in range(X.shape[1]):
-            unit[row, axis] = X[row, axis] / peak
-            squares += unit[row, axis] * unit[row, axis]
+        for i in range(size):
+            unit[i] = given[i] / peak
+        for i in range(size):
+            squares += unit[i] * unit[i]
         norm = math.sqrt(squares)
-        for axis in range(X.shape[1]):
-            unit[row, axis] /= norm
-    return unit
+        for i in range(size):
+            unit[i] /= norm
+    return units
 
 
 def _on_sphere(X: Floats) -> Floats:

@@ -4,6 +4,7 @@ The distinct rows are called points. They stand in lexicographic order, so nothi
 them depends on the order of the input, and a tie goes to the point with the lower number.
 """
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,24 +50,47 @@ def distinct_rows(X: Points, weights: Floats | None, metric: Metric, workers: Wo
         inverse = np.full(X.shape[0], -1, np.int32)
         inverse[present] = rows.inverse
         return rows._replace(first=present[rows.first].astype(np.int32), inverse=inverse)
+    if metric.name == "precomputed":  # With no coordinates, each row stays a point, in its place.
+        numbers = np.arange(X.shape[0], dtype=np.int32)
+        return Rows(X, np.ones(len(numbers)) if weights is None else weights, numbers, numbers)
     rows = _collapse(X, weights, workers)
     return _merge_coincident(rows, metric, workers) if metric.merges_rows else rows
 
 
-def _collapse(X: Floats, weights: Floats | None, workers: Workers) -> Rows:
+def _collapse(X: Points, weights: Floats | None, workers: Workers) -> Rows:
+    rows = _collapse_dense(X, workers) if isinstance(X, np.ndarray) else _collapse_sparse(X)
+    if weights is None:
+        return rows
+    inverse = rows.inverse
+    if len(rows.first) < len(inverse) and (weights != np.floor(weights)).any():
+        # A sum of fractions depends on its order: add each point's weights from the smallest up.
+        order = np.argsort(weights)
+        inverse, weights = inverse[order], weights[order]
+    return rows._replace(weights=np.asarray(np.bincount(inverse, weights), np.float64))
+
+
+def _collapse_sparse(X: Points) -> Rows:
+    """Each row is spelled in bytes that sort as the dense rows would."""
+    X = X.copy()
+    X.eliminate_zeros()
+    negative, middle = X.data < 0, 2**62
+    # Where two rows first differ in which column is filled, the sign of that entry decides.
+    places = middle + np.where(negative, -1, 1) * (X.shape[1] - X.indices.astype(np.int64))
+    values = X.data.view(np.int64) ^ -negative.astype(np.int64)
+    text, end = np.column_stack([places, values]).astype(">i8").tobytes(), middle.to_bytes(8)
+    keys = np.array([text[16 * a : 16 * b] + end for a, b in pairwise(X.indptr.tolist())], object)
+    _, first, inverse, copies = np.unique(keys, True, True, True)
+    return Rows(X[first], copies.astype(float), first.astype(np.int32), inverse.astype(np.int32))
+
+
+def _collapse_dense(X: Floats, workers: Workers) -> Rows:
     order, is_new = sort_rows(X)
     starts = np.flatnonzero(np.append(is_new, True))
     n = len(starts) - 1
     first, inverse = np.empty(n, np.int32), np.empty(len(X), np.int32)
     rows = Rows(np.empty((n, X.shape[1])), np.empty(n), first, inverse)
     workers.run(_fill, n, X, order, starts, rows, grain=1 + 2**16 // X.shape[1])
-    if weights is None:
-        return rows
-    if n < len(X) and (weights != np.floor(weights)).any():
-        # A sum of fractions depends on its order: add each point's weights from the smallest up.
-        order = np.argsort(weights)
-        inverse, weights = inverse[order], weights[order]
-    return rows._replace(weights=np.asarray(np.bincount(inverse, weights), np.float64))
+    return rows
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""The back ends for given distances: a matrix, a neighbour graph, any metric, sparse rows."""

@@ -1,0 +1,111 @@
+"""Rows rounded to 16-bit integers, whose products are exact, and the bound on what that loses.
+
+A centred row x is held as X = s q, where s = |x| / 32767 and q is x / s rounded. Each coordinate
+moves by at most s / 2, so |X - x| <= e |x| with e = (sqrt(d) / 2 + 1) / 32767; the 1 covers every
+float64 rounding, here and in the one distance. For rows at distance t, |y| <= |x| + t, and so
+
+    |X - Y| <= t + e |x| + e |y| <= (1 + e) t + 2 e |x|.
+
+The product of two q is under 2**31. From it, |X|**2 + |Y|**2 - 2 X.Y is put together in float32,
+to within 10 * 2**-24 of |X|**2 + |Y|**2. Both squares are lowered by 2**-20 beforehand, so the
+estimate is at most |X - Y|**2, and the bound depends on the query alone.
+
+Lengths are in units of the median row. A row under 2**-50 units is taken as 0, which the bound
+allows for. One over 2**40 units gets a square of -inf, and so is on every shortlist.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from densepeak.runtime.arrays import Floats, Ints
+from densepeak.runtime.compiler import inline, kernel
+from densepeak.runtime.instructions import Pointer, flat, shifted
+from densepeak.runtime.lanes import WIDTH, broadcast, load, multiply_add, total
+from densepeak.runtime.workers import Workers
+from densepeak.search.kdtree.tree import aligned_empty
+
+LANES = 16  # rows in a panel
+_RANGE = 32767.0
+
+
+class Frame(NamedTuple):
+    """The origin and the unit of length. They change the time taken, not the answer."""
+
+    center: Floats
+    unit: float
+
+    @staticmethod
+    def around(rows: Floats) -> "Frame":
+        sample = rows[:: 1 + len(rows) // 63]
+        quarter = len(sample) // 4
+        center = np.sort(sample, axis=0)[quarter : len(sample) - quarter].mean(axis=0)
+        lengths = np.linalg.norm(sample - center, axis=1)
+        return Frame(center, max(float(np.median(lengths)), 1e-120))
+
+
+class Sketch(NamedTuple):
+    """Rows as `multiply` and `screen` take them, padded to whole vectors."""
+
+    panels: Ints  # (panels, steps, LANES)
+    scales: NDArray[np.float32]  # s
+    squares: NDArray[np.float32]  # |X|**2, lowered; NaN for padding
+    lengths: Floats  # |x|, not padded
+
+
+def sketch_rows(rows: Floats, frame: Frame, workers: Workers) -> Sketch:
+    (n, d), size = rows.shape, len(rows) + -len(rows) % WIDTH
+    panels = aligned_empty(size // LANES, (d + 1) // 2, LANES // 2).view(np.int32)
+    panels[n // LANES :] = 0
+    scales, squares = np.zeros(size, np.float32), np.full(size, np.nan, np.float32)
+    sketch = Sketch(panels, scales, squares, np.empty(n))
+    grain = LANES * (1 + 2**12 // d)
+    workers.gather(
+        _round_rows, n, lambda: np.zeros(d + d % 2, np.int16), rows, frame, sketch, grain=grain
+    )
+    return sketch
+
+
+def widen(reduced: Floats, lengths: Floats, frame: Frame) -> Floats:
+    """The greatest estimate of a pair this far apart, for queries of these lengths."""
+    error = (math.sqrt(len(frame.center)) / 2 + 1) / _RANGE
+    with np.errstate(over="ignore"):
+        distance = np.sqrt(reduced) / frame.unit
+        return np.square((1 + error) * distance + 2 * error * lengths + 2.0**-48)
+
+
+@inline
+def centered_square(row: Pointer, center: Pointer, d: int) -> float:
+    """The squared length of a centred row, added in any order."""
+    lanes, rest = broadcast(0.0), 0.0
+    for axis in range(0, d - WIDTH + 1, WIDTH):
+        gaps = load(row, axis) - load(center, axis)
+        lanes = multiply_add(gaps, gaps, lanes)
+    for axis in range(d & -WIDTH, d):
+        rest += (row[axis] - center[axis]) ** 2
+    return float(total(lanes) + rest)
+
+
+@kernel
+def _round_rows(
+    start: int, stop: int, rounded: Ints, rows: Floats, frame: Frame, sketch: Sketch
+) -> None:
+    d, steps, center = rows.shape[1], sketch.panels.shape[1], flat(frame.center)
+    halves, pairs = flat(rounded), flat(rounded.view(np.int32))
+    for i in range(start, stop):
+        row = shifted(rows, i * d)
+        length = math.sqrt(centered_square(row, center, d)) / frame.unit
+        square, scale, far = 0, 0.0, not length <= 2.0**40
+        if length >= 2.0**-50 and not far:
+            scale, factor = length / _RANGE, _RANGE / (length * frame.unit)
+            for axis in range(d):
+                value = np.int32(np.rint((row[axis] - center[axis]) * factor))
+                halves[axis] = value
+                square += int(value * value)
+        column = shifted(sketch.panels, i // LANES * steps * LANES + i % LANES)
+        for step in range(steps):
+            column[step * LANES] = pairs[step] if scale else 0
+        sketch.scales[i], sketch.lengths[i] = scale, 0.0 if far else length
+        sketch.squares[i] = -np.inf if far else square * scale * scale * (1 - 2.0**-20)
