@@ -21,7 +21,7 @@ PRIVATE_ATTRIBUTES = {
 # Named tuples: where the class is, and the stored names of its fields in their order.
 # A field that is added later goes last, and needs a default for the files that lack it.
 RECORDS = {
-    "metric": ("search.metric.Metric", ("name", "box", "scale")),
+    "metric": ("search.metric.Metric", ("name", "box", "scale", "params", "sparse", "columns")),
     "rows": ("search.rows.Rows", ("points", "weights", "first", "inverse")),
     "neighbors": ("search.index.Neighbors", ("ids", "reduced")),
     "peak_tree": ("methods.peaks.PeakTree", ("density", "delta", "parent")),

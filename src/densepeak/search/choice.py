@@ -1,6 +1,5 @@
 """The choice of a back end, which never changes an answer."""
 
-
 from densepeak.runtime.arrays import Floats, Points
 from densepeak.runtime.workers import Workers
 from densepeak.search.index import Index

@@ -64,7 +64,7 @@ class PrecomputedIndex(MatrixIndex):
             self.workers.gather(_follow_paths, len(peaks), lambda: np.full(len(self), -1), *args)
         return found
 
-    def _fold(self, queries: Points | None, *args: Any) -> list[Any]:  # type: ignore[override]
+    def _fold(self, queries: Points | None, *args: Any) -> list[Any]:
         if is_graph(self._prepare(queries)):
             raise ValueError(
                 "a sparse precomputed graph lacks most distances, and this method needs them all. "

@@ -89,7 +89,7 @@ class ScanIndex(Index):
         if near is not None and near.scan.queries is queries:
             lists = Lists.empty(1, eligible, near.limit)
             self._replay(near, offer_pairs, lambda: lists)
-            ids, reduced = (column[:, 0].copy() for column in lists.entries())
+            ids, reduced = lists.entries().ids.flatten(), lists.entries().reduced.flatten()
             if len(left := np.flatnonzero(ids < 0)) <= len(ids) // 2:
                 if len(left):
                     rest = self._search(
@@ -144,7 +144,7 @@ class ScanIndex(Index):
         """The k nearest eligible points of each query."""
         lists = Lists.empty(k, eligible)
         self._fill(scan, lists, self._within, lists.bounds, label)
-        return Neighbors(*map(np.ascontiguousarray, lists.entries()))
+        return Neighbors(lists.entries().ids.copy(), lists.entries().reduced.copy())
 
     def _bounds(self, scan: Scan, reduced: Floats) -> Floats:
         """What `_within` must be given to find the pairs up to each query's reduced distance."""
