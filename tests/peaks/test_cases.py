@@ -95,6 +95,12 @@ def test_a_million_copies_count_a_million_times():
     assert model.density_[[0, 10**6 - 1, -2, -1]].tolist() == [10**6] * 3 + [0]
 
 
+@pytest.mark.parametrize("total", range(30, 35))
+def test_weights_that_add_up_to_the_size_of_a_leaf(total):
+    model = DPC(2, kernel="cutoff", cutoff=1).fit(column(0, 5), sample_weight=[9, total - 9])
+    assert model.density_.tolist() == [8, total - 10]
+
+
 def test_weights_beyond_32_bits_are_counted_exactly():
     weights = [2**40, 3, 2**33]
     model = DPC(2, kernel="cutoff", cutoff=2).fit(column(0, 1, 9), sample_weight=weights)

@@ -106,11 +106,13 @@ def count_within(
                     counted = where(near, counted + weight[position], counted)
                 continue
             counted = where(covered, counted + node_weight[leaf], counted)
+            # Empty lanes weigh 0 and are never near.
+            unweighted = not load(weight, leaf * WIDTH) > 1.0
             while lanes:
                 lane = lowest_bit(lanes)
                 lanes &= lanes - 1
                 near = leaf_to_query(walk, leaf, lane, period) < limit
-                if node_weight[leaf] == WIDTH:
+                if unweighted:
                     counts[lane] += count_bits(near)
                 else:
                     counts[lane] += total(where(near, load(weight, leaf * WIDTH), 0.0))
