@@ -6,12 +6,19 @@ import numpy as np
 
 from densepeak.runtime.arrays import Floats, Ints, Points
 from densepeak.runtime.workers import Workers
-from densepeak.search.gaussian import gaussian_for
+from densepeak.search.gaussian import LIGHT, gaussian_for
 from densepeak.search.histogram import Histogram
 from densepeak.search.index import Index, Kernel, Neighbors, Standing
 from densepeak.search.kdtree.denser import Heights, Regions, densest_across, nearest_denser
 from densepeak.search.kdtree.neighbors import k_nearest, new_room
-from densepeak.search.kdtree.sums import count_pairs, count_within, sum_gaussian
+from densepeak.search.kdtree.sums import (
+    Sums,
+    Weights,
+    collect_sums,
+    count_pairs,
+    count_within,
+    sum_gaussian,
+)
 from densepeak.search.kdtree.tree import Tree, build_tree
 from densepeak.search.metric import Metric
 from densepeak.search.pairs import squared_distances
@@ -29,14 +36,16 @@ class TreeIndex(Index):
         self, kernel: Kernel, cutoff: float, weights: Floats, queries: Points | None = None
     ) -> Floats:
         asking, n = self._tree_of(queries)
-        sums = np.empty(n)
-        counting = kernel == "cutoff"
+        n_leaves, counting, own = len(asking.blocks), kernel == "cutoff", queries is None
         shape = self.metric.limit(cutoff) if counting else gaussian_for(self.metric, cutoff)
-        left_out = float(queries is None)
-        args = self.tree, asking, self.metric.period, shape, *self._weigh(weights), left_out, sums
+        whole, fraction = np.zeros(len(asking.ids)), np.zeros(0 if counting else len(asking.ids))
+        sums, rounded = Sums(whole, fraction, np.zeros(n_leaves, np.int32)), np.empty(n)
+        mutual = own and bool(counting or weights.max() <= LIGHT)
+        args = self.tree, asking, self.metric.period, shape, self._weigh(weights), mutual, sums
         add_up = count_within if counting else sum_gaussian
-        self.workers.run(add_up, len(asking.blocks), *args, label="density")
-        return sums
+        self.workers.run(add_up, n_leaves, *args, label="density")
+        self.workers.run(collect_sums, n, asking.ids, sums, float(own), rounded, grain=2**16)
+        return rounded
 
     def k_nearest(self, k: int, queries: Points | None = None) -> Neighbors:
         asking, n = self._tree_of(queries)
@@ -80,9 +89,11 @@ class TreeIndex(Index):
         query_weights: Floats | None = None,
     ) -> Histogram:
         asking, _ = self._tree_of(queries)
-        ordered, by_node = self._weigh(weights)
-        asked = ordered if query_weights is None else asking.by_position(query_weights, 0)
-        args = self.tree, asking, self.metric.period, ordered, by_node, asked
+        weighed = self._weigh(weights)
+        asked = (
+            weighed.by_position if query_weights is None else asking.by_position(query_weights, 0)
+        )
+        args = self.tree, asking, self.metric.period, weighed, asked
         parts = self.workers.gather(
             count_pairs, len(asking.blocks), lambda: Histogram.empty(edges), *args, label="cutoff"
         )
@@ -97,9 +108,9 @@ class TreeIndex(Index):
             return self.tree, len(self)
         return build_tree(self.metric.embed(queries), self.workers), len(queries)
 
-    def _weigh(self, weights: Floats) -> tuple[Floats, Floats]:
+    def _weigh(self, weights: Floats) -> Weights:
         ordered = self.tree.by_position(weights, 0)
-        return ordered, self.tree.by_node(ordered, np.add, 0)
+        return Weights(ordered, self.tree.by_node(ordered, np.add, 0))
 
     def _heights(self, density: Floats) -> Heights:
         ordered = self.tree.by_position(density, np.nan)

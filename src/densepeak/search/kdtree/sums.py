@@ -1,10 +1,12 @@
 """Kernels that add up what lies within a radius of each query."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from densepeak.runtime.arrays import Floats
+from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
-from densepeak.runtime.instructions import Pointer, count_bits, flat, lowest_bit, scratch
+from densepeak.runtime.instructions import Pointer, count_bits, flat, lowest_bit, scratch, shifted
 from densepeak.runtime.lanes import (
     WIDTH,
     Lanes,
@@ -15,8 +17,10 @@ from densepeak.runtime.lanes import (
     total,
     where,
 )
+from densepeak.runtime.locks import acquire, release
 from densepeak.search.gaussian import LIGHT, Gaussian, add_heavy, carry, gaussian_terms
 from densepeak.search.histogram import Histogram, count_below, count_between
+from densepeak.search.kdtree.geometry import address, to_point
 from densepeak.search.kdtree.tree import Tree
 from densepeak.search.kdtree.walk import (
     WALK_GAPS,
@@ -36,9 +40,14 @@ from densepeak.search.kdtree.walk import (
 
 @inline
 def next_leaf(
-    walk: Walk, inner: float, outer: float, node_weights: Pointer, period: Floats | None
+    walk: Walk,
+    inner: float,
+    outer: float,
+    node_weights: Pointer,
+    earliest: int,
+    period: Floats | None,
 ) -> tuple[int, float]:
-    """The next leaf that may be nearer than `outer` to a query, or -1.
+    """The next leaf from `earliest` on that may be nearer than `outer` to a query, or -1.
 
     Nodes that are nearer than `inner` to all the queries are not opened: their weight is returned.
     """
@@ -51,15 +60,35 @@ def next_leaf(
         inside = greatest < inner
         if inside:
             enclosed += total(where(inside, load(node_weights, first), 0.0))
-        descend(walk, first, (least < outer) & ~inside, least)
+        visit = (least < outer) & ~inside
+        if first < earliest:
+            visit &= -1 << min(earliest - first, WIDTH)
+        descend(walk, first, visit, least)
+
+
+class Weights(NamedTuple):
+    by_position: Floats
+    by_node: Floats
+
+
+class Sums(NamedTuple):
+    """The queries' sums by position. Any thread adds to any leaf's, holding that leaf's lock."""
+
+    whole: Floats
+    fraction: Floats
+    locks: Ints
 
 
 @inline
-def _write(sums: Floats, queries: Tree, leaf: int, values: Lanes) -> None:
-    lanes = scratch(WIDTH, np.float64)
-    store(lanes, 0, values)
-    for lane in range(min(WIDTH, len(sums) - leaf * WIDTH)):
-        flat(sums)[flat(queries.ids)[leaf * WIDTH + lane]] = lanes[lane]
+def _add(sums: Sums, leaf: int, whole: Lanes, fraction: Lanes | None) -> None:
+    at = leaf * WIDTH
+    acquire(sums.locks, leaf)
+    whole = whole + load(sums.whole, at)
+    if fraction is not None:
+        whole, rest = carry(whole, fraction + load(sums.fraction, at))
+        store(sums.fraction, at, rest)
+    store(sums.whole, at, whole)
+    release(sums.locks, leaf)
 
 
 @kernel
@@ -70,53 +99,65 @@ def count_within(
     queries: Tree,
     period: Floats | None,
     limit: float,
-    weights: Floats,
-    node_weights: Floats,
-    left_out: float,
-    sums: Floats,
+    weights: Weights,
+    mutual: bool,
+    sums: Sums,
 ) -> None:
-    """The weight at reduced distances under `limit`."""
+    """The weight at reduced distances under `limit`.
+
+    If `mutual`, the queries are the points, and each pair of leaves is taken once for both.
+    """
     state, gaps = scratch(WALK_STATE, np.int64), scratch(WALK_GAPS, np.float64)
-    counts, weight, node_weight = scratch(WIDTH, np.float64), flat(weights), flat(node_weights)
+    mine, theirs = scratch(WIDTH, np.float64), scratch(WIDTH, np.float64)
+    weight, node_weight = flat(weights.by_position), flat(weights.by_node)
     for own in range(start, stop):
         walk = new_walk(tree, queries, own, state, gaps)
-        store(counts, 0, 0.0)
-        counted, shared = broadcast(0.0), -left_out
+        own_weight = shifted(weight, own * WIDTH if mutual else 0)
+        store(mine, 0, 0.0)
+        shared = 0.0
         while True:
-            leaf, enclosed = next_leaf(walk, limit, limit, node_weight, period)
+            leaf, enclosed = next_leaf(
+                walk, limit, limit, node_weight, own if mutual else 0, period
+            )
             shared += enclosed
             if leaf < 0:
                 break
-            # The queries, and then the points, that the other side's box leaves undecided
+            # Go through the side with fewer points that the other's box leaves undecided.
+            one, other = walk.queries, address(walk.blocks, walk.d, leaf * WIDTH)
+            one_weight, other_weight = own_weight, shifted(weight, leaf * WIDTH)
+            one_sums, other_sums = mine, theirs
             least, greatest = queries_to_node(walk, leaf, period)
             covered = greatest < limit
-            lanes = (least < limit) & ~covered
-            points = inside = 0
-            if count_bits(lanes) > 3:
+            undecided = (least < limit) & ~covered
+            if not undecided | covered:
+                continue
+            if count_bits(undecided) > 3:
                 least, greatest = leaf_to_queries(walk, leaf, period)
                 inside = greatest < limit
-                points = (least < limit) & ~inside
-            if count_bits(lanes) > 3 and count_bits(points) <= count_bits(lanes):
-                if inside:
-                    shared += total(where(inside, load(weight, leaf * WIDTH), 0.0))
-                while points:
-                    position = leaf * WIDTH + lowest_bit(points)
-                    points &= points - 1
-                    near = queries_to_point(walk, position, period) < limit
-                    counted = where(near, counted + weight[position], counted)
-                continue
-            counted = where(covered, counted + node_weight[leaf], counted)
-            # Empty lanes weigh 0 and are never near.
-            unweighted = not load(weight, leaf * WIDTH) > 1.0
-            while lanes:
-                lane = lowest_bit(lanes)
-                lanes &= lanes - 1
-                near = leaf_to_query(walk, leaf, lane, period) < limit
+                if count_bits((least < limit) & ~inside) < count_bits(undecided):
+                    covered, undecided = inside, (least < limit) & ~inside
+                    one, one_weight, one_sums, other, other_weight, other_sums = (
+                        other, other_weight, other_sums, one, one_weight, one_sums
+                    )  # fmt: skip
+            store(theirs, 0, 0.0)
+            counted, other_weights = load(other_sums, 0), load(other_weight, 0)
+            if covered:
+                counted = counted + total(where(covered, load(one_weight, 0), 0.0))
+                store(one_sums, 0, load(one_sums, 0) + where(covered, total(other_weights), 0.0))
+            unweighted = not other_weights > 1.0  # An empty lane weighs 0, and is never near.
+            while undecided:
+                lane = lowest_bit(undecided)
+                undecided &= undecided - 1
+                near = to_point(other, shifted(one, lane), walk.d, period) < limit
+                counted = where(near, counted + one_weight[lane], counted)
                 if unweighted:
-                    counts[lane] += count_bits(near)
+                    one_sums[lane] += count_bits(near)
                 else:
-                    counts[lane] += total(where(near, load(weight, leaf * WIDTH), 0.0))
-        _write(sums, queries, own, counted + load(counts, 0) + shared)
+                    one_sums[lane] += total(where(near, other_weights, 0.0))
+            store(other_sums, 0, counted)
+            if mutual and leaf != own and load(theirs, 0) > 0.0:
+                _add(sums, leaf, load(theirs, 0), None)
+        _add(sums, own, load(mine, 0) + shared, None)
 
 
 @kernel
@@ -127,35 +168,52 @@ def sum_gaussian(
     queries: Tree,
     period: Floats | None,
     gaussian: Gaussian,
-    weights: Floats,
-    node_weights: Floats,
-    left_out: float,
-    sums: Floats,
+    weights: Weights,
+    mutual: bool,
+    sums: Sums,
 ) -> None:
-    """The sum of the weighted Gaussian terms."""
+    """The sum of the weighted Gaussian terms. `mutual` needs weights that are all light."""
     state, gaps = scratch(WALK_STATE, np.int64), scratch(WALK_GAPS, np.float64)
-    weight = flat(weights)
+    theirs = scratch(WIDTH, np.float64)
+    weight, node_weight = flat(weights.by_position), flat(weights.by_node)
     for own in range(start, stop):
         walk = new_walk(tree, queries, own, state, gaps)
-        whole, fraction = broadcast(-left_out), broadcast(0.0)
+        whole, fraction = broadcast(0.0), broadcast(0.0)
         while True:
-            leaf = next_leaf(walk, 0.0, gaussian.limit, flat(node_weights), period)[0]
+            leaf, _ = next_leaf(
+                walk, 0.0, gaussian.limit, node_weight, own if mutual else 0, period
+            )
             if leaf < 0:
                 break
             points = leaf_to_queries(walk, leaf, period)[0] < gaussian.limit
+            store(theirs, 0, 0.0)
             while points:
-                position = leaf * WIDTH + lowest_bit(points)
+                lane = lowest_bit(points)
                 points &= points - 1
-                reduced = queries_to_point(walk, position, period)
+                reduced = queries_to_point(walk, leaf * WIDTH + lane, period)
                 if not reduced < gaussian.limit:
                     continue
-                terms = gaussian_terms(gaussian, reduced)
-                if weight[position] <= LIGHT:
-                    fraction = multiply_add(terms, weight[position], fraction)
+                terms, copies = gaussian_terms(gaussian, reduced), weight[leaf * WIDTH + lane]
+                if copies <= LIGHT:
+                    fraction = multiply_add(terms, copies, fraction)
                 else:
-                    whole, fraction = add_heavy(whole, fraction, terms, weight[position])
+                    whole, fraction = add_heavy(whole, fraction, terms, copies)
+                if mutual:
+                    theirs[lane] = total(terms * load(weight, own * WIDTH))
             whole, fraction = carry(whole, fraction)
-        _write(sums, queries, own, whole + fraction)
+            if mutual and leaf != own and load(theirs, 0) > 0.0:
+                _add(sums, leaf, broadcast(0.0), load(theirs, 0))
+        _add(sums, own, whole, fraction)
+
+
+@kernel
+def collect_sums(
+    start: int, stop: int, ids: Ints, sums: Sums, left_out: float, out: Floats
+) -> None:
+    """Round the sums, in the order of the queries."""
+    for position in range(start, stop):
+        fraction = flat(sums.fraction)[position] if len(sums.fraction) else 0.0
+        flat(out)[flat(ids)[position]] = (flat(sums.whole)[position] - left_out) + fraction
 
 
 @kernel
@@ -166,21 +224,20 @@ def count_pairs(
     tree: Tree,
     queries: Tree,
     period: Floats | None,
-    weights: Floats,
-    node_weights: Floats,
+    weights: Weights,
     query_weights: Floats,
 ) -> None:
     """Add the pairs of these leaves of queries to a histogram."""
     state, gaps = scratch(WALK_STATE, np.int64), scratch(WALK_GAPS, np.float64)
     distances, below = scratch(WIDTH, np.float64), scratch(WIDTH, np.float64)
-    weight, node_weight = flat(weights), flat(node_weights)
+    weight, node_weight = flat(weights.by_position), flat(weights.by_node)
     low, high = histogram.low, histogram.high
     for own in range(start, stop):
         walk = new_walk(tree, queries, own, state, gaps)
         store(below, 0, 0.0)
         shared = 0.0
         while True:
-            leaf, enclosed = next_leaf(walk, low, high, node_weight, period)
+            leaf, enclosed = next_leaf(walk, low, high, node_weight, 0, period)
             shared += enclosed
             if leaf < 0:
                 break
