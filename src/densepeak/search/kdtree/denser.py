@@ -80,9 +80,11 @@ def nearest_denser(
                 lane = lowest_bit(lanes)
                 lanes &= lanes - 1
                 query = own * WIDTH + lane
+                reduced = leaf_to_query(walk, node, lane, period)
+                if not (reduced <= bound[lane]) & (densities >= level[query]):
+                    continue
                 denser = (densities == level[query]) & (numbers < float(place[query]))
-                denser |= densities > level[query]
-                reduced = where(denser, leaf_to_query(walk, node, lane, period), np.inf)
+                reduced = where(denser | (densities > level[query]), reduced, np.inf)
                 nearest = smallest(reduced)
                 number = ids[node * WIDTH + lowest_bit(reduced == nearest)]
                 better = (nearest < bound[lane]) | (

@@ -24,6 +24,7 @@ from densepeak.runtime.lanes import (
     store,
     store_chosen,
 )
+from densepeak.runtime.lookup import look_up
 from densepeak.runtime.workers import Workers
 
 
@@ -43,9 +44,7 @@ class Tree(NamedTuple):
 
     def by_position(self, values: NDArray[Any], empty: float) -> NDArray[Any]:
         """Values of the points, in the order of the tree."""
-        ordered = values.take(self.ids, mode="clip")
-        ordered[len(values) :] = empty
-        return ordered
+        return look_up(values, self.ids, empty)
 
     def by_node(self, values: NDArray[Any], combine: np.ufunc, empty: float) -> NDArray[Any]:
         """Values of the positions, combined over each node."""
