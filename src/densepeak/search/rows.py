@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from densepeak.runtime.arrays import Bools, Floats, Ints, Points
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat
+from densepeak.runtime.lookup import look_up
 from densepeak.runtime.workers import Workers
 from densepeak.search.metric import Metric
 from densepeak.search.sorting import sort_rows
@@ -28,10 +29,7 @@ class Rows(NamedTuple):
 
     def expand(self, values: NDArray[Any], absent: float = -1) -> NDArray[Any]:
         """Values of the points as values of the input rows; `absent` for rows of weight 0."""
-        expanded = values.take(self.inverse, axis=0, mode="clip")
-        if self.inverse.min() < 0:
-            expanded[self.inverse < 0] = absent
-        return expanded
+        return look_up(values, self.inverse, absent)
 
     def subset(self, chosen: Bools) -> "Rows":
         """Only these points. The rows of the others become rows of weight 0."""
