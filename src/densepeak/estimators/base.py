@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from densepeak.estimators.distances import check_metric, check_signs, takes_sparse
 from densepeak.estimators.inputs import ARRAY_FORM, check_values, check_weights
 from densepeak.estimators.options import check_workers
+from densepeak.estimators.summary import summary_html, summary_text
 from densepeak.runtime.arrays import Floats, Ints, Points
 from densepeak.runtime.workers import Workers
 from densepeak.search.choice import build_index
@@ -39,6 +40,16 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "labels_")
+
+    def __str__(self) -> str:
+        return summary_text(self) if self.__sklearn_is_fitted__() else repr(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, the summary of a fit stands under scikit-learn's diagram."""
+        bundle = {**super()._repr_mimebundle_(**options), "text/plain": str(self)}
+        if "text/html" in bundle and self.__sklearn_is_fitted__():
+            bundle["text/html"] += summary_html(self)
+        return bundle
 
     def _workers(self) -> Workers:
         return check_workers(self.n_jobs, self.verbose)

@@ -2,10 +2,18 @@
 
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from densepeak.plot.drawing import draw_clusters, draw_decision_graph
-from densepeak.plot.reading import center_points, column_names, fitted_table, plane_of, require
+from densepeak.plot.reading import (
+    center_points,
+    column_names,
+    fitted_table,
+    metric_of,
+    plane_of,
+    require,
+)
 
 
 def clusters(model: Any, X: Any = None, *, ax: Axes | None = None) -> Axes:
@@ -37,3 +45,31 @@ def decision_graph(model: Any, *, ax: Axes | None = None) -> Axes:
     """
     require(model, "delta_", "plot.decision_graph")
     return draw_decision_graph(model.density_, model.delta_, model.center_indices_, ax=ax)
+
+
+def explore(model: Any, X: Any = None) -> Any:
+    """A notebook widget for choosing centres on the decision graph. Each choice recuts `model`.
+
+    It needs the `notebook` extra.
+
+    Parameters
+    ----------
+    model : fitted peak estimator
+    X : array-like of shape (n_samples, n_columns), optional
+        As in `clusters`.
+    """
+    from densepeak.plot.picker.peaks import MOST_CENTERS
+    from densepeak.plot.picker.scene import Scene
+
+    try:
+        from densepeak.plot.widget import Explorer
+    except ModuleNotFoundError as error:
+        raise ImportError('plot.explore needs anywidget: install "densepeak[notebook]"') from error
+    require(model, "recut", "plot.explore")
+    if model.n_clusters_ > MOST_CENTERS:
+        raise ValueError(f"plot.explore takes up to {MOST_CENTERS:,} clusters: recut the model")
+    table, names = fitted_table(model, X), column_names(model, X)
+    values = None if metric_of(model, table) == "precomputed" else table
+    plane = plane_of(model, table, names)
+    names = names or [f"column {column}" for column in range(table.shape[1])]
+    return Explorer(model, Scene(model, plane, values, names, np.arange(table.shape[0])))

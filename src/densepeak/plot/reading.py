@@ -46,10 +46,14 @@ def column_names(model: Any, X: Any) -> list[str] | None:
     return None if names is None else [str(name) for name in names]
 
 
-def plane_of(model: Any, table: Points, names: Sequence[str] | None) -> Plane:
-    """The rows in two dimensions. A table of another width is a view that the caller made."""
+def metric_of(model: Any, table: Points) -> Any:
+    """The model's metric, unless the table has another width and so is a view of the caller's."""
     fitted = table.shape[1] == getattr(model, "n_features_in_", None)
-    return project(table, getattr(model, "metric", None) if fitted else None, names)
+    return getattr(model, "metric", None) if fitted else None
+
+
+def plane_of(model: Any, table: Points, names: Sequence[str] | None) -> Plane:
+    return project(table, metric_of(model, table), names)
 
 
 def center_points(model: Any, plane: Plane) -> Floats | None:

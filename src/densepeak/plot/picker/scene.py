@@ -1,0 +1,131 @@
+"""Everything that the picker shows, as JSON of a bounded size."""
+
+import base64
+import copy
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from densepeak.plot.drawing import DELTA, DENSITY
+from densepeak.plot.palette import GREY, PALETTE
+from densepeak.plot.picker.peaks import MOST_CENTERS, Basins, find_basins, floor_of
+from densepeak.plot.picker.profiles import choose_profiles
+from densepeak.plot.projection import Plane, sample
+from densepeak.plot.reading import center_points
+from densepeak.runtime.arrays import Floats, Ints, Points
+
+_SHOWN = 100_000  # rows in the cluster plot
+_CLOUD = 20_000  # rows behind the candidates in the decision graph
+_STORED_CUTS = 30
+_STORED_LABELS = 1_500_000
+
+
+class Scene:
+    """A fitted model as the browser gets it.
+
+    `values` and `names` are the columns to profile, if any, and `rows` the number that each row
+    has for the reader.
+    """
+
+    def __init__(
+        self, model: Any, plane: Plane, values: Points | None, names: Sequence[str], rows: Ints
+    ) -> None:
+        self._model, self._plane, self._rows = model, plane, rows
+        pickable = hasattr(model, "recut") and model.n_clusters_ <= MOST_CENTERS
+        self.basins = find_basins(model) if pickable else None
+        self._shown = sample(len(rows), _SHOWN)
+        parts = len(self.basins.basin) if self.basins else 0
+        self._profiles = choose_profiles(values, names, model.labels_, parts)
+
+    def describe(self, *, other_cuts: bool) -> dict[str, Any]:
+        """The whole scene. `other_cuts` adds true labels where the page could only preview."""
+        model, plane, basins = self._model, self._plane, self.basins
+        cuts = [self.cut(model)]
+        if other_cuts and basins and not basins.exact:
+            twin = copy.copy(model)
+            cuts += [self.cut(twin.recut(count)) for count in self._nearby_counts(basins)]
+        centers = plane.xy[basins.rows] if basins else center_points(model, plane)
+        if centers is None or len(centers) > 2 * MOST_CENTERS:
+            centers = np.empty((0, 2))
+        return {
+            "total": len(self._rows),
+            "rows": pack(self._rows[self._shown]),
+            "names": plane.names,
+            "equal": plane.equal,
+            "points": _pack_points(plane.xy[self._shown]),
+            "centers": [pack(column) for column in centers.T],
+            "palette": np.rint(255 * PALETTE).astype(int).tolist(),
+            "grey": list(bytes.fromhex(GREY[1:])),
+            "columns": self._profiles.describe(),
+            "cuts": cuts,
+            "peaks": self._peaks(basins) if basins else None,
+        }
+
+    def cut(self, model: Any) -> dict[str, Any]:
+        """The model's own labels. Part 0 is the noise, and part i + 1 is cluster i."""
+        count, centers = max(model.n_clusters_, model.labels_.max() + 1), []
+        if self.basins:
+            centers = np.flatnonzero(np.isin(self.basins.rows, model.center_indices_)).tolist()
+        return {"centers": centers, **self._parts(model.labels_ + 1, count + 1)}
+
+    def _parts(self, part: Ints, count: int) -> dict[str, Any]:
+        sizes = np.bincount(part, minlength=count)
+        scores = self._profiles.scores(part, sizes).astype(np.float32)
+        return {"part": pack(part[self._shown]), "size": pack(sizes), "scores": pack(scores)}
+
+    def _nearby_counts(self, basins: Basins) -> list[int]:
+        fitted = self._model.n_clusters_
+        most = int(np.clip(_STORED_LABELS // len(self._rows), 2, _STORED_CUTS))
+        return sorted(range(1, basins.ranked + 1), key=lambda count: abs(count - fitted))[:most]
+
+    def _peaks(self, basins: Basins) -> dict[str, Any]:
+        model = self._model
+        others = np.zeros(len(self._rows), bool)
+        others[model._tree_rows().first] = True
+        others[basins.rows] = False
+        density = model.density_[others]
+
+        def graph(option: str, name: str, heights: Floats) -> dict[str, Any]:
+            rest = heights[others]
+            cloud = sample(len(rest), _CLOUD)
+            return {
+                "option": option,
+                "name": name,
+                "height": pack(heights[basins.rows]),
+                "cloud": _pack_points(np.column_stack([density[cloud], rest[cloud]])),
+                "floor": [pack(side) for side in floor_of(density, rest)],
+            }
+
+        return {
+            "name": DENSITY,
+            "rows": pack(self._rows[basins.rows]),
+            "density": pack(model.density_[basins.rows]),
+            "graphs": [graph("min_delta", DELTA, model.delta_)],
+            "above": pack(basins.above),
+            "basin": pack(basins.basin),
+            "level": pack(basins.level),
+            "borders": [pack(column) for column in basins.borders],
+            "ranked": basins.ranked,
+            "exact": basins.exact,
+            **self._parts(basins.part, len(basins.basin)),
+        }
+
+
+def pack(array: Any) -> dict[str, str]:
+    """An array as the name of a JavaScript typed array, and its deflated bytes."""
+    if array.dtype.kind in "iu":
+        array = array.astype(np.min_scalar_type(-1 - int(np.abs(array).max(initial=0))))
+    data = zlib.compress(array.astype(array.dtype.newbyteorder("<")).tobytes(), 3)
+    return {"array": f"{array.dtype.name.title()}Array", "bytes": base64.b64encode(data).decode()}
+
+
+def _pack_points(xy: Floats) -> list[dict[str, Any]]:
+    """Each column as float32 shares of its span, which keeps the detail of large values."""
+    packed = []
+    for column in xy.T:
+        low, span = (column.min(), np.ptp(column) or 1.0) if len(column) else (0.0, 1.0)
+        shares = pack(((column - low) / span).astype(np.float32))
+        packed.append({"low": float(low), "span": float(span), "shares": shares})
+    return packed
