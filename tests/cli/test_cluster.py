@@ -173,3 +173,10 @@ def test_compare_says_why_a_method_did_not_run(run):
     lines = run("compare stations.csv --metric cosine -m dpc -m sdpc").stdout.splitlines()
     assert lines[0].split() == ["method", "clusters", "noise", "seconds"]
     assert lines[2].split(maxsplit=1) == ["sdpc", "not run: it has no --metric"]
+
+
+def test_starting_centres_are_in_the_units_of_the_data(run):
+    Path("starts.csv").write_text("y,x\n7.5,2\n2,2\n8.5,7.5\n2.5,8\n")
+    table = run(f"{STATIONS} -m ndk-means --init starts.csv --no-refine --scale minmax").table()
+    regions = table.groupby("cluster")["region"].agg(lambda names: names.mode()[0])
+    assert sorted(regions) == ["coast", "harbour", "ridge", "valley"]
