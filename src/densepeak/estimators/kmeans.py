@@ -104,7 +104,8 @@ class NDKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):  #
         found = fit_kmeans(source, source.extent(), plan._replace(k=k, start=start), workers)
         self.cluster_centers_ = found.centers / metric.scale
         self.inertia_ = found.inertia / metric.scale / metric.scale
-        self.n_iter_, self.n_clusters_ = found.n_iter, len(found.centers)
+        self.n_iter_ = found.n_iter
+        self.n_clusters_ = cap_clusters(k, len(found.centers), "rows that float64 can tell apart")
         labels = rows.expand(source.labels(found.frame, found.centers)).astype(np.intp)
         if weights is not None and not weights.all():
             labels[weights == 0] = self._nearest(metric.embed(table[weights == 0]), found.centers)

@@ -1,8 +1,8 @@
-"""Breathing k-means (Fritzke, 2020), with splits along principal axes in place of random ones.
+"""Breathing k-means (Fritzke, 2020), without random numbers.
 
-A breath adds centres where the error is greatest, runs Lloyd's iterations, takes as many away
-where they are least useful, and runs them again. The other centres keep their numbers, so the
-assigner works only where the breath stirs.
+A breath adds centres, runs Lloyd's iterations, takes as many away where they are least useful, and
+runs them again. The other centres keep their numbers, and stay put unless a move pays, so the
+assigner and the survey work only where the breath stirs.
 """
 
 import math
@@ -12,67 +12,109 @@ import numpy as np
 from densepeak.methods.kmeans.axes import leading_axes
 from densepeak.methods.kmeans.lloyd import lloyd
 from densepeak.methods.kmeans.source import LocalSource
-from densepeak.methods.kmeans.survey import Survey, take_survey
-from densepeak.runtime.arrays import Floats, Ints
+from densepeak.methods.kmeans.survey import Survey, Surveyor
+from densepeak.runtime.arrays import Floats
 from densepeak.search.centers.sums import Frame
 
-P = {"IN": 1e-3, "OUT": 1e-4, "GAIN": 1e-4, "DEPTH": 5}
+# A centre moves if that gains this share of a cluster's mean error.
+_BREATHING_IN, _BREATHING_OUT, _POLISHING = 0.1, 5e-4, 3e-5
+_NEAR = 0.03  # Centres within this share of it from the best inertia are worth going on from.
+_GAIN = 1e-4  # A breath succeeds if it takes this share off the best inertia.
+_PATIENCE = 25  # Leaping ends after this many failures in a row.
 _AXIS_POINTS = 256  # A cluster's principal axis is that of about this many of its points.
+_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 def breathe(source: LocalSource, frame: Frame, centers: Floats, max_iter: int) -> Floats:
     """The best centres that breathing finds from these."""
-    weights, k = frame.scaled(source.weights), len(centers)
+    k = len(centers)
+    room = min(k, len(source.points) - k)
+    if k == 1 or not room:
+        return centers
+    search = _Search(source, frame, centers, max_iter)
 
-    def settle(centers: Floats, enough: float) -> Survey:
-        return take_survey(
-            source, frame, weights, lloyd(source, frame, centers, max_iter, enough)[0]
-        )
-
-    start = take_survey(source, frame, weights, centers).errors.sum()
-    best = now = settle(centers, start * P["IN"] / k)
-    best = now = settle(now.centers, now.errors.sum() * P["OUT"] / k)
-    depth = min(max(P["DEPTH"], k // 10), k, len(weights) - k) if k > 1 else 0
-    while depth > 0 and best.errors.sum() > 0:
-        typical = best.errors.sum() / k
-        worst = np.argsort(-now.errors, kind="stable")[:depth]
-        grown = settle(_split(source.points, weights, now, worst), typical * P["IN"])
-        now = settle(_prune(grown, len(grown.centers) - k), typical * P["OUT"])
-        gained = now.errors.sum() < best.errors.sum() * (1 - P["GAIN"])
-        if now.errors.sum() < best.errors.sum():
-            best = now
-        if not gained:
+    # Splits even out the error among the clusters.
+    depth = min(max(5, k // 10), room)
+    while depth and search.best.inertia:
+        if not search.breathe(_split(search.surveyor, search.now, depth), protect_new=False):
             depth -= max(depth // 4, 1)
-    return best.centers
+
+    # Leaps reach what no split does: a few far points, or another way to cut the same shape.
+    failures = breaths = drawn = 0
+    while failures < _PATIENCE and search.best.inertia:
+        breaths += 1
+        count = 1 + breaths % min(max(3, k // 20), room)
+        draws = [(drawn + i + 1) * _GOLDEN % 1 for i in range(count)]
+        drawn += count
+        if not search.is_near():
+            search.now = search.surveyor.survey(search.best.centers)
+        grown = np.vstack([search.now.centers, search.surveyor.misfits_at(draws)])
+        failures = 0 if search.breathe(grown, protect_new=True) else failures + 1
+    return search.best.centers
 
 
-def _split(points: Floats, weights: Floats, survey: Survey, clusters: Ints) -> Floats:
-    """Put two centres in each of these clusters, where its halves' means would be if Gaussian."""
+class _Search:
+    """The centres that breathing has come to, and the best that it has seen."""
+
+    def __init__(self, source: LocalSource, frame: Frame, centers: Floats, max_iter: int) -> None:
+        self.source, self.frame, self.max_iter, self.k = source, frame, max_iter, len(centers)
+        self.surveyor = Surveyor(source, frame)
+        self.best = self.surveyor.survey(centers)
+        for share in (_BREATHING_IN, _POLISHING):
+            self.best = self.now = self._settle(self.best.centers, share)
+
+    def breathe(self, grown: Floats, *, protect_new: bool) -> bool:
+        """Settle more than k centres, and come back to k. Returns whether that was a success."""
+        survey = self._settle(grown, _BREATHING_IN)
+        removable = self.k if protect_new else len(grown)
+        self.now = self._settle(_prune(survey, self.k, removable), _BREATHING_OUT)
+        if self.is_near():
+            self.now = self._settle(self.now.centers, _POLISHING)
+        record = self.best.inertia
+        if self.now.inertia < record:
+            self.best = self.now
+        return self.now.inertia < record * (1 - _GAIN)
+
+    def is_near(self) -> bool:
+        return self.now.inertia <= self.best.inertia * (1 + _NEAR / self.k)
+
+    def _settle(self, centers: Floats, share: float) -> Survey:
+        worthwhile = share * self.best.inertia / self.k
+        run = lloyd(self.source, self.frame, centers, self.max_iter, worthwhile)
+        return self.surveyor.survey(run.centers, utilities=len(centers) > self.k)
+
+
+def _split(surveyor: Surveyor, survey: Survey, count: int) -> Floats:
+    """Put two centres in the worst clusters, where their halves' means would be if Gaussian."""
     centers, added = survey.centers.copy(), []
-    order, starts = survey.members
-    for cluster in clusters.tolist():
-        members = order[starts[cluster] : starts[cluster + 1]]
-        members = members[:: len(members) // _AXIS_POINTS + 1]
-        shares = weights[members] / weights[members].sum()
-        axes, variances = leading_axes(points[members] - centers[cluster], shares, 1)
+    for cluster in np.argsort(-survey.errors, kind="stable")[:count].tolist():
+        points, weights = surveyor.some_members(cluster, _AXIS_POINTS)
+        axes, variances = leading_axes(points - centers[cluster], weights / weights.sum(), 1)
         step = axes[0] * math.sqrt(2 / math.pi * variances[0])
         added.append(centers[cluster] + step)
         centers[cluster] -= step
     return np.vstack([centers, *added])
 
 
-def _prune(survey: Survey, count: int) -> Floats:
-    """Remove the least useful centres, sparing the nearest centre of each that goes."""
+def _prune(survey: Survey, k: int, removable: int) -> Floats:
+    """Remove the least useful of the first `removable` centres, until k are left.
+
+    Two centres close together both look useless, so the nearest of each that goes is put last.
+    """
+    count = max(len(survey.centers) - k, 0)
     removed: list[int] = []
     spared: set[int] = set()
-    for cluster in np.argsort(survey.utilities, kind="stable").tolist():
-        if len(removed) >= count:
+    ranked = np.argsort(survey.utilities[:removable], kind="stable").tolist()
+    for cluster in ranked:
+        if len(removed) == count:
             break
         if cluster not in spared:
             removed.append(cluster)
-            spared.add(int(survey.neighbors[cluster]))
+            spared.add(int(survey.heirs[cluster, 0]))
+    if len(removed) < count:
+        removed += [cluster for cluster in ranked if cluster not in removed][: count - len(removed)]
     # The last centres fill the holes.
-    centers, k = survey.centers.copy(), len(survey.centers) - len(removed)
+    centers = survey.centers.copy()
     holes = sorted(cluster for cluster in removed if cluster < k)
     centers[holes] = centers[[last for last in range(k, len(centers)) if last not in removed]]
     return centers[:k]

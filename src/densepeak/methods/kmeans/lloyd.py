@@ -7,7 +7,9 @@ import numpy as np
 from densepeak.methods.kmeans.source import Ranking, Source
 from densepeak.runtime.arrays import Floats
 from densepeak.runtime.compiler import kernel
+from densepeak.runtime.instructions import shifted
 from densepeak.search.centers.sums import Frame, cluster_means, cluster_sizes, move_one
+from densepeak.search.centers.vectors import squared_gap
 
 
 class Run(NamedTuple):
@@ -15,39 +17,43 @@ class Run(NamedTuple):
     n_iter: int
 
 
-def lloyd(source: Source, frame: Frame, centers: Floats, max_iter: int, enough: float = 0.0) -> Run:
+def lloyd(
+    source: Source, frame: Frame, centers: Floats, max_iter: int, worthwhile: float = 0.0
+) -> Run:
     """Move the centres to their clusters' means until they stay. No cluster ends up empty.
 
-    It stops sooner when such a move lowers the inertia, in scaled weights, by less than `enough`.
+    A centre also stays if its move would lower the scaled inertia by less than `worthwhile`.
     """
     n_iter = 0
     while n_iter < max_iter:
         n_iter += 1
         tally = source.tally(frame, centers)
-        complete = cluster_sizes(tally).all()
-        if not complete:
+        if not cluster_sizes(tally).all():
             tally = _fill_empty(source, frame, centers, tally.copy())[0]
-        before, (centers, weights) = centers, cluster_means(tally, frame.origin)
-        moved, gain = _progress(before, centers, weights)
-        if complete and not moved:
+            centers = cluster_means(tally, frame.origin)[0]
+            continue
+        means, weights = cluster_means(tally, frame.origin)
+        if not _hold_back(means, centers, weights, worthwhile):
             return Run(centers, n_iter)
-        if not moved or gain < enough:
-            break
+        centers = means
     return Run(_occupy(source, frame, centers), n_iter)
 
 
 @kernel
-def _progress(before: Floats, after: Floats, weights: Floats) -> tuple[bool, float]:
-    """Whether any centre moved, and by how much the move to the means lowers the inertia."""
-    moved, gain = False, 0.0
-    for center in range(len(after)):
-        squared = 0.0
-        for axis in range(after.shape[1]):
-            step = after[center, axis] - before[center, axis]
-            moved |= step != 0
-            squared += step * step
-        gain += weights[center] * squared
-    return moved, gain
+def _hold_back(means: Floats, centers: Floats, weights: Floats, worthwhile: float) -> bool:
+    """Put the centre in place of each mean that is not worth the move. Returns whether any is."""
+    k, d = centers.shape
+    moves = False
+    for cluster in range(k):
+        mean, center, differs = shifted(means, cluster * d), shifted(centers, cluster * d), False
+        for axis in range(d):
+            differs |= mean[axis] != center[axis]
+        if weights[cluster] * squared_gap(mean, center, d) >= worthwhile:
+            moves |= differs
+        else:
+            for axis in range(d):
+                mean[axis] = center[axis]
+    return moves
 
 
 def _fill_empty(

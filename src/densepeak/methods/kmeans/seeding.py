@@ -11,7 +11,7 @@ from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat, lowest_bit, scratch, shifted
 from densepeak.runtime.lanes import WIDTH, absolute, broadcast, load, maximum, store, where
 from densepeak.runtime.workers import Workers
-from densepeak.search.centers.vectors import dot
+from densepeak.search.centers.vectors import squared_gap
 from densepeak.search.kdtree.tree import Tree, build_tree
 from densepeak.search.kdtree.walk import (
     WALK_GAPS,
@@ -43,6 +43,8 @@ def grid_seeds(
     points: Floats, weights: Floats, n_rows: int, k: int, style: Style, workers: Workers
 ) -> Floats:
     """k seeds for at least k points, on a grid with about a cell for each of `n_rows` rows."""
+    if len(points) == k:
+        return points.copy()
     places = _grid_space(points, weights, style, workers)
     box = column_range(places)
     m = cells_per_axis(n_rows, max(int((box[0] < box[1]).sum()), 1))
@@ -87,7 +89,7 @@ def _grid_space(points: Floats, weights: Floats, style: Style, workers: Workers)
         return points
     varying = np.flatnonzero(np.subtract(*column_range(points)))
     if affordable(len(varying)):
-        return points
+        return points.take(varying, axis=1)
     count = max(axes for axes in range(3, 9) if affordable(axes))
     step = n // 512 + 1
     few, few_weights = points[::step].copy(), weights[::step].copy()
@@ -188,10 +190,8 @@ def _farthest_first(candidates: Floats, weights: Floats, k: int, weighted: bool)
 def _farthest(candidates: Floats, factors: Floats, latest: int, gaps: Floats) -> int:
     """Lower the gaps by the latest seed, and return the widest."""
     n, d = candidates.shape
-    step, seed = np.empty(d), shifted(candidates, latest * d)
+    seed = shifted(candidates, latest * d)
     gaps[latest] = -1.0
     for i in range(n):
-        for axis in range(d):
-            flat(step)[axis] = flat(candidates)[i * d + axis] - seed[axis]
-        gaps[i] = min(gaps[i], factors[i] * dot(flat(step), flat(step), d))
+        gaps[i] = min(gaps[i], factors[i] * squared_gap(shifted(candidates, i * d), seed, d))
     return int(gaps.argmax())

@@ -20,6 +20,21 @@ def as_blocks(centers: Floats) -> Floats:
     return blocks
 
 
+@kernel
+def moved_centers(centers: Floats, before: Floats) -> tuple[Ints, int]:
+    """1 for each centre that is new or has moved; and bit `center % 64` for those and any gone."""
+    moved, bits = np.ones(len(centers), np.int32), 0
+    for center in range(max(len(centers), len(before))):
+        same = center < min(len(centers), len(before))
+        for axis in range(centers.shape[1] if same else 0):
+            same &= centers[center, axis] == before[center, axis]
+        if same:
+            moved[center] = 0
+        else:
+            bits |= 1 << (center & 63)
+    return moved, bits
+
+
 @inline
 def to_row(block: Pointer, row: Pointer, d: int) -> Lanes:
     """The squared distances from a block of centres to a point whose axes are side by side."""

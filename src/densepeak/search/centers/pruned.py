@@ -21,7 +21,7 @@ from densepeak.runtime.instructions import (
 from densepeak.runtime.lanes import WIDTH, Lanes, broadcast, load, minimum, store, where
 from densepeak.runtime.workers import Workers
 from densepeak.search.centers.assigner import Assigner
-from densepeak.search.centers.direct import as_blocks
+from densepeak.search.centers.direct import as_blocks, moved_centers
 from densepeak.search.centers.sums import Frame, Ledger, move_lanes, move_point, open_ledger
 from densepeak.search.kdtree.geometry import address, to_box, to_point
 from densepeak.search.kdtree.tree import Tree, build_tree
@@ -54,24 +54,9 @@ class PrunedAssigner(Assigner):
         return labels
 
     def _follow(self, centers: Floats) -> None:
-        moved, moved_bits = _movers(centers, self.centers)
+        moved, moved_bits = moved_centers(centers, self.centers)
         args = self._tree, self._holdings, as_blocks(centers), moved, moved_bits
         self._sweep(_visit_twigs, self._n_twigs, *args, grain=64 if self._n_twigs <= 64 else 8)
-
-
-@kernel
-def _movers(centers: Floats, before: Floats) -> tuple[Ints, int]:
-    """The centres that are new or have moved; and their bits, with those of the ones now gone."""
-    moved, bits = np.ones(len(centers), np.int32), 0
-    for center in range(max(len(centers), len(before))):
-        same = center < min(len(centers), len(before))
-        for axis in range(centers.shape[1] if same else 0):
-            same &= centers[center, axis] == before[center, axis]
-        if same:
-            moved[center] = 0
-        else:
-            bits |= 1 << (center & 63)
-    return moved, bits
 
 
 @inline

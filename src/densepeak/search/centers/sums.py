@@ -91,7 +91,8 @@ def _move_term(ledger: Ledger, column: int, term: float, old: int, new: int) -> 
         limb = (term + ledger.rounders[at]) - ledger.rounders[at]
         _book(ledger, at, limb, old, new)
         term -= limb
-        if not term:
+        # With few limbs, a branch that is hard to predict would cost more than it saves.
+        if ledger.size > 3 * (ledger.d + 2) and not term:
             break
 
 

@@ -19,3 +19,18 @@ def dot(a: Pointer, b: Pointer, d: int) -> float:
     for axis in range(d & -WIDTH, d):
         result += np.float64(a[axis]) * b[axis]
     return result
+
+
+@inline
+def squared_gap(a: Pointer, b: Pointer, d: int) -> float:
+    """The squared distance, added in another order than the one that decides what is nearer."""
+    result = 0.0
+    if d >= WIDTH:
+        squares = broadcast(0.0)
+        for first in range(0, d & -WIDTH, WIDTH):
+            gaps = load(a, first) - load(b, first)
+            squares = squares + gaps * gaps
+        result = total(squares)
+    for axis in range(d & -WIDTH, d):
+        result += (a[axis] - b[axis]) * (a[axis] - b[axis])
+    return result
