@@ -19,7 +19,7 @@ _HOMES = {
     "NDKMeans": "estimators.kmeans",
     "ndk_init": "estimators.kmeans",
 }
-_SUBMODULES = ("metrics", "plot")
+_SUBMODULES = ("distributed", "metrics", "plot")
 
 __all__ = [*_HOMES]
 

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from densepeak.estimators.options import check_choice, check_flag, check_number
 from densepeak.estimators.peaks import PeakClusterer
-from densepeak.methods.cutoff import choose_cutoff, default_percent
+from densepeak.methods.cutoff import Pairs, PairSource, choose_cutoff, default_percent
 from densepeak.methods.peaks import find_halo, link_peaks
-from densepeak.runtime.arrays import Bools, Floats, Ints
+from densepeak.runtime.arrays import Bools, Ints
 from densepeak.search.index import Index, Kernel
 
 
@@ -35,11 +35,11 @@ class KernelPeakClusterer(PeakClusterer):
             if self.cutoff is not None:
                 raise ValueError("give cutoff or cutoff_percent, not both")
 
-    def _choose_cutoff(self, index: Index, weights: Floats) -> float:
+    def _choose_cutoff(self, pairs: PairSource) -> float:
         if self.cutoff is not None:
             return float(self.cutoff)
-        percent = self.cutoff_percent or default_percent(len(index))
-        return choose_cutoff(index, weights, float(percent))
+        percent = self.cutoff_percent or default_percent(pairs.n_points)
+        return choose_cutoff(pairs, float(percent))
 
     def _find_peaks(self, index: Index) -> None:
         density = index.kernel_sums(self.kernel, self.cutoff_, self._tree_rows().weights)
@@ -155,6 +155,6 @@ class DPC(KernelPeakClusterer):
         self._check_options()
         rows = self._take_rows(X, sample_weight)
         index = self._index()
-        self.cutoff_ = self._choose_cutoff(index, rows.weights)
+        self.cutoff_ = self._choose_cutoff(Pairs(index, rows.weights))
         self._find_peaks(index)
         return self

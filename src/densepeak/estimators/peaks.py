@@ -21,6 +21,31 @@ from densepeak.runtime.arrays import Floats, Ints, Points
 from densepeak.search.rows import Rows
 
 
+def check_cut(
+    n_clusters: int | None, min_density: float | None, min_delta: float | None, centers: object
+) -> tuple[float, float] | None:
+    """Refuse more than one way to cut. Returns the two thresholds, if those are the way."""
+    by_thresholds = min_density is not None or min_delta is not None
+    if (n_clusters is not None) + by_thresholds + (centers is not None) > 1:
+        raise ValueError("recut takes one of n_clusters, min_density and min_delta, or centers")
+    density, delta = (
+        -np.inf if value is None else check_number(name, value, "[-inf, inf]")
+        for name, value in (("min_density", min_density), ("min_delta", min_delta))
+    )
+    return (density, delta) if by_thresholds else None
+
+
+def check_rows(centers: ArrayLike, n_rows: int) -> Ints:
+    """Row numbers of centres."""
+    chosen = np.asarray(centers)
+    if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "iu"):
+        raise ValueError(f"centers must be a list of row numbers; got {centers!r}")
+    for row in chosen:
+        if not 0 <= row < n_rows:
+            raise ValueError(f"centers has row {row}, outside 0 to {n_rows - 1}")
+    return chosen.astype(np.intp)
+
+
 class PeakClusterer(DensityClusterer):
     """An estimator whose clusters grow from centres on a decision graph.
 
@@ -59,14 +84,7 @@ class PeakClusterer(DensityClusterer):
             Row numbers of the centres.
         """
         check_is_fitted(self)
-        by_thresholds = min_density is not None or min_delta is not None
-        if (n_clusters is not None) + by_thresholds + (centers is not None) > 1:
-            raise ValueError("recut takes one of n_clusters, min_density and min_delta, or centers")
-        if by_thresholds:
-            limits = (
-                -np.inf if value is None else check_number(name, value, "[-inf, inf]")
-                for name, value in (("min_density", min_density), ("min_delta", min_delta))
-            )
+        if limits := check_cut(n_clusters, min_density, min_delta, centers):
             self._cut(centers_above(self._tree, *limits))
         elif centers is not None:
             self._cut(rank_centers(self._tree, self._points_of(centers)))
@@ -83,15 +101,12 @@ class PeakClusterer(DensityClusterer):
         return self._rows
 
     def _points_of(self, centers: ArrayLike) -> Ints:
-        chosen, inverse = np.asarray(centers), self._tree_rows().inverse
-        if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "iu"):
-            raise ValueError(f"centers must be a list of row numbers; got {centers!r}")
+        inverse = self._tree_rows().inverse
+        chosen = check_rows(centers, len(inverse))
         for row in chosen:
-            if not 0 <= row < len(inverse):
-                raise ValueError(f"centers has row {row}, outside 0 to {len(inverse) - 1}")
             if inverse[row] < 0:
                 raise ValueError(f"centers has row {row}, which was screened out or has weight 0")
-        return inverse[chosen.astype(np.intp)]
+        return inverse[chosen]
 
     def _choose_centers(self, n_clusters: int | None) -> Ints:
         weights = self._tree_rows().weights

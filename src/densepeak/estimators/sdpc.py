@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from densepeak.estimators.dpc import KernelPeakClusterer
 from densepeak.estimators.options import check_choice, check_number
+from densepeak.methods.cutoff import Pairs
 from densepeak.methods.screening import screen
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.search.choice import build_index
@@ -94,7 +95,7 @@ class SDPC(KernelPeakClusterer):
         ratio, scale = float(self.screen_ratio), float(self.cell_scale)
         kept = screen(points, rows.weights, ratio, scale, self._workers())
         index, gaps = self._retain(kept)
-        self.cutoff_ = self._choose_cutoff(index, self._retained.weights)
+        self.cutoff_ = self._choose_cutoff(Pairs(index, self._retained.weights))
 
         restored = np.flatnonzero(~kept)[gaps > self.restore_cutoffs * self.cutoff_]
         if len(index) + len(restored) < (self.n_clusters or 0):

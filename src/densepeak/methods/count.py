@@ -12,10 +12,14 @@ _CLEAR_GAP = math.log(4)  # Of two gaps this wide the later wins: groups of clus
 _CHANCE = 1.5  # One Gaussian cloud seldom has a gap that scores more.
 
 
-def automatic_centers(tree: PeakTree, weights: Floats) -> Ints:
-    """The centres above the most telling gap in log gamma."""
-    ranked = best_centers(tree, most_clusters(len(weights)) + 1)
-    if len(weights) <= FEW_HEAPS and weights.min() > 1:
+def automatic_centers(tree: PeakTree, weights: Floats, n_points: int | None = None) -> Ints:
+    """The centres above the most telling gap in log gamma.
+
+    The tree may be only the best `most_clusters(n_points) + 1` of `n_points`.
+    """
+    n_points = n_points or len(weights)
+    ranked = best_centers(tree, most_clusters(n_points) + 1)
+    if n_points <= FEW_HEAPS and weights.min() > 1:
         return ranked
     count = count_by_gap(tree.density[ranked], tree.delta[ranked])
     return ranked[: max(count, np.count_nonzero(tree.parent[ranked] < 0))]

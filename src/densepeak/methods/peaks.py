@@ -87,11 +87,16 @@ def _inherit(parents: Ints, all_labels: Ints) -> None:
 
 def find_halo(index: Index, density: Floats, labels: Ints, cutoff: float) -> Bools:
     """The points less dense than the mean of their cluster's densest border pair."""
+    return density < border_density(index, density, labels, cutoff)[labels]
+
+
+def border_density(index: Index, density: Floats, labels: Ints, cutoff: float) -> Floats:
+    """For each cluster, the mean density of its densest border pair; 0 if it has none."""
     across = index.densest_across(labels, density, cutoff)
     on_border = np.flatnonzero(across > -np.inf)
     border = np.zeros(labels.max() + 1)
     np.maximum.at(border, labels[on_border], (density[on_border] + across[on_border]) / 2)
-    return density < border[labels]
+    return border
 
 
 def expand_tree(tree: PeakTree, rows: Rows, workers: Workers) -> PeakTree:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from densepeak.methods.grid import column_range, occupied_cells
-from densepeak.runtime.arrays import Bools, Floats
+from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat
 from densepeak.runtime.workers import Workers
@@ -35,9 +35,10 @@ def cell_coordinates(points: Floats, low: Floats, side: float) -> Floats:
     return cells
 
 
-def kept_cells(n_cells: int, ratio: float) -> int:
-    """How many of the fullest cells are kept, before ties."""
-    return max(math.floor((1 - ratio) * n_cells + 0.5), 1)
+def least_kept(weights: Floats, n_cells: Ints, ratio: float) -> float:
+    """The weight from which a cell is kept, given how many cells have each of some rising ones."""
+    kept = max(math.floor((1 - ratio) * int(n_cells.sum()) + 0.5), 1)
+    return float(weights[::-1][np.searchsorted(np.cumsum(n_cells[::-1]), kept)])
 
 
 def screen(points: Floats, weights: Floats, ratio: float, scale: float, workers: Workers) -> Bools:
@@ -45,5 +46,5 @@ def screen(points: Floats, weights: Floats, ratio: float, scale: float, workers:
     low, high = column_range(points)
     side = cell_side(high - low, weights.sum(), scale)
     grid = occupied_cells(cell_coordinates(points, low, side), weights, workers)
-    kept = kept_cells(len(grid.weights), ratio)
-    return np.asarray((grid.weights >= np.partition(grid.weights, -kept)[-kept]).take(grid.cell_of))
+    least = least_kept(*np.unique(grid.weights, return_counts=True), ratio)
+    return np.asarray((grid.weights >= least).take(grid.cell_of))

@@ -1,0 +1,1 @@
+"""What runs the steps: Spark, Dask, or this process. Nothing here knows about clustering."""

@@ -1,0 +1,55 @@
+"""Batches, the form in which rows travel.
+
+A batch is an array, or a named tuple or dictionary of arrays of one length.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from densepeak.runtime.arrays import Ints
+
+Batch = TypeVar("Batch")
+
+
+def _each(function: Callable[..., Any], *batches: Any) -> Any:
+    first = batches[0]
+    if isinstance(first, dict):
+        return {name: function(*(batch[name] for batch in batches)) for name in first}
+    if isinstance(first, tuple):
+        return type(first)(*map(function, *batches))
+    return function(*batches)
+
+
+def length(batch: Any) -> int:
+    """The number of rows."""
+    if isinstance(batch, dict):
+        return len(next(iter(batch.values())))
+    return len(batch[0] if isinstance(batch, tuple) else batch)
+
+
+def take(batch: Batch, rows: Ints) -> Batch:
+    """These rows."""
+    taken: Batch = _each(lambda array: array.take(rows, axis=0), batch)
+    return taken
+
+
+def concatenate(*batches: Batch | None) -> Batch:
+    """The rows of the batches that there are, in arrays of the form that kernels take."""
+
+    def join(*arrays: Any) -> Any:
+        joined = np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
+        return np.require(joined, requirements=["C", "A", "W"])
+
+    whole: Batch = _each(join, *(batch for batch in batches if batch is not None))
+    return whole
+
+
+def split(batch: Batch, keys: Ints) -> Iterator[tuple[int, Batch]]:
+    """The rows under each key, in their order. Keys are not negative."""
+    counts = np.bincount(keys)
+    order = np.argsort(keys.astype(np.min_scalar_type(len(counts))), kind="stable")
+    ends = np.cumsum(counts)
+    for key in np.flatnonzero(counts).tolist():
+        yield key, take(batch, order[ends[key] - counts[key] : ends[key]])

@@ -1,0 +1,102 @@
+"""NDK-means. The driver seeds and breathes on a sample; the workers add up Lloyd's sums."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from densepeak.distributed.engines.base import ALONE, Channel, Step, Task
+from densepeak.distributed.result import Result
+from densepeak.distributed.stages.placing import Cloud, Visitors
+from densepeak.distributed.stages.sampling import gather
+from densepeak.distributed.stages.source import Form
+from densepeak.estimators.base import cap_clusters
+from densepeak.methods.kmeans.fitting import fit_kmeans
+from densepeak.methods.kmeans.source import LocalSource, Ranking, Top
+from densepeak.runtime.arrays import Floats, Ints
+from densepeak.runtime.workers import Workers
+from densepeak.search.centers.extent import Extent
+from densepeak.search.centers.sums import Frame
+from densepeak.search.metric import Metric
+
+
+class KMeansResult(Result):
+    """The result of `NDKMeans`, which also has `inertia_` and `n_iter_`."""
+
+    inertia_: float
+    n_iter_: int
+    whole_weights = False
+
+    def check(self, width: int) -> None:
+        self._plan = self.estimator._plan(width)
+
+    def _fit(self) -> None:
+        cloud, plan, workers = self._placement.cloud, self._plan, self.estimator._workers()
+        source, scale = CloudSource(cloud, workers), cloud.metric.scale
+        k = cap_clusters(plan.k, cloud.n_points)
+        start = None if plan.start is None or k < plan.k else plan.start * scale
+        with self._engine.stage("centres"):
+            found = fit_kmeans(source, source.extent(), plan._replace(k=k, start=start), workers)
+        self.cluster_centers_, self.inertia_ = found.centers / scale, found.inertia / scale / scale
+        self.n_iter_, self.n_clusters_ = found.n_iter, len(found.centers)
+        with self._engine.stage("labels"):
+            labelled = source.visit(partial(_keep_labels, found.frame, found.centers))
+        self._publish(labelled["labels"])
+
+    def _label_visitors(self, visitors: Visitors, form: Form) -> Channel:
+        model = type(self.estimator)(n_jobs=1)
+        model.cluster_centers_, model.labels_ = self.cluster_centers_, np.empty(0, np.intp)
+        return self._engine.step(_predict, *visitors, model=model, form=form)["results"]
+
+
+class CloudSource:
+    """A cloud as the `Source` of k-means."""
+
+    def __init__(self, cloud: Cloud, workers: Workers) -> None:
+        self.cloud, self.workers = cloud, workers
+
+    def extent(self) -> Extent:
+        return Extent.merge(self._ask("extent"))
+
+    def gathered(self) -> LocalSource:
+        points, weights, _ = gather(self.cloud)
+        return LocalSource(self.cloud.metric.embed(points), weights, self.workers)
+
+    def tally(self, frame: Frame, centers: Floats) -> Floats:
+        tally: Floats = np.sum(self._ask("tally", frame, centers), axis=0)
+        return tally
+
+    def top(self, frame: Frame, ranking: Ranking, count: int) -> Top:
+        return Top.merge(self._ask("top", frame, ranking, count), count)
+
+    def inertia(self, frame: Frame, centers: Floats) -> Fraction:
+        return sum(self._ask("inertia", frame, centers), Fraction())
+
+    def visit(self, function: Callable[[Task, LocalSource], Any]) -> Step:
+        """Call a function with each group's own source."""
+        cloud = self.cloud
+        known = {"metric": cloud.metric, "question": function}
+        return cloud.engine.step(_visit, cloud.points, cloud.weights, **known)
+
+    def _ask(self, question: str, *arguments: Any) -> list[Any]:
+        return list(self.visit(partial(_answer, question, arguments)).reports.values())
+
+
+def _visit(
+    task: Task, points: Floats, weights: Floats, metric: Metric, question: Callable[..., Any]
+) -> Any:
+    return question(task, LocalSource(metric.embed(points), weights, ALONE))
+
+
+def _answer(question: str, arguments: tuple[Any, ...], task: Task, own: LocalSource) -> Any:
+    return getattr(own, question)(*arguments)
+
+
+def _keep_labels(frame: Frame, centers: Floats, task: Task, own: LocalSource) -> None:
+    task.keep(labels=own.labels(frame, centers))
+
+
+def _predict(task: Task, points: Floats, rows: Ints, model: Any, form: Form) -> None:
+    task.scatter("results", form.frame_of(rows), {"row": rows, "cluster": model.predict(points)})

@@ -1,0 +1,212 @@
+"""The peak methods from their density on: parents, centres, labels and the decision graph."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from densepeak.distributed.engines.base import Channel, Step, Task
+from densepeak.distributed.engines.batches import concatenate, take
+from densepeak.distributed.result import Result
+from densepeak.distributed.stages.placing import Cloud, Summits, locate
+from densepeak.distributed.stages.pointers import follow, send_pointers
+from densepeak.distributed.stages.search import Found, best_of, nearest_denser
+from densepeak.estimators.base import cap_clusters
+from densepeak.estimators.options import check_count
+from densepeak.estimators.peaks import check_cut, check_rows
+from densepeak.methods.count import automatic_centers, most_clusters
+from densepeak.methods.peaks import PeakTree, best_centers, centers_above, rank_centers
+from densepeak.runtime.arrays import Floats, Ints
+from densepeak.search.metric import Metric
+
+_SHOWN, _BINS = 2000, 128  # The decision graph has this many markers, and bins along each axis.
+
+
+class Candidates(NamedTuple):
+    """Points that the driver looks at, in their order."""
+
+    density: Floats
+    delta: Floats
+    parent: Ints  # -1 at the top, and 0 elsewhere
+    ids: Ints
+    addresses: Ints
+    points: Floats
+    weights: Floats
+    first: Ints
+
+    @property
+    def tree(self) -> PeakTree:
+        return PeakTree(self.density, self.delta, self.parent)
+
+
+class _Outline(NamedTuple):
+    """What a group reports of its part of the decision graph."""
+
+    gamma: Floats  # the largest, the 2nd, the 4th, the 8th, and so on
+    extent: Floats  # the least and the greatest density and delta
+
+
+class PeakResult(Result):
+    """A clustering grown from centres, which can be chosen again.
+
+    It also has `center_indices_`, the centres' row numbers, counted from 0 across the partitions.
+    """
+
+    center_indices_: Ints
+    _TREE_POINTS = "distinct rows"
+
+    def recut(
+        self,
+        n_clusters: int | None = None,
+        *,
+        min_density: float | None = None,
+        min_delta: float | None = None,
+        centers: ArrayLike | None = None,
+    ) -> Self:
+        """Choose the centres again, as the estimator's `recut` does. `labelled` is then new."""
+        limits = check_cut(n_clusters, min_density, min_delta, centers)
+        if limits:
+            found = self._candidates(partial(_above, limits))
+            chosen = centers_above(found.tree, *limits)
+        elif centers is not None:
+            found = self._candidates(partial(_listed, self._first_rows(centers)))
+            chosen = rank_centers(found.tree, np.arange(len(found.ids)))
+        elif n_clusters is None:
+            n = self._tree_cloud.n_points
+            found = self._best(most_clusters(n) + 1)
+            chosen = automatic_centers(found.tree, found.weights, n)
+        else:
+            count = check_count("n_clusters", n_clusters)
+            count = cap_clusters(count, self._tree_cloud.n_points, self._TREE_POINTS)
+            found = self._best(count)
+            chosen = best_centers(found.tree, count)
+        self._centers = take(found, chosen)
+        self.n_clusters_, self.cluster_centers_ = len(chosen), self._centers.points
+        self.center_indices_ = self._centers.first
+        with self._engine.stage("labels"):
+            linked = self._held["linked"]
+            stops = self._centers.addresses
+            labels = follow(self._engine, linked["pointers"], linked["entries"], stops)
+        self._finish(labels)
+        return self
+
+    def decision_graph(self, ax: Any = None) -> Any:
+        """Draw delta against density: the best candidates as markers, over a histogram of all."""
+        from densepeak.plot.drawing import draw_decision_graph
+
+        shown = concatenate(self._centers, self._best(_SHOWN))
+        extents = np.array([outline.extent for outline in self._held["linked"].reports.values()])
+        spans = zip(extents[:, 0].min(axis=0), extents[:, 1].max(axis=0), strict=True)
+        edges = [np.histogram_bin_edges([], _BINS, span) for span in spans]
+        step = self._engine.step(_bin, self._density, self._delta, edges=edges)
+        others = np.flatnonzero(~np.isin(shown.ids[self.n_clusters_ :], self._centers.ids))
+        centers = np.arange(self.n_clusters_)
+        shown = take(shown, np.append(centers, self.n_clusters_ + others))
+        counts = sum(step.reports.values()) - np.histogram2d(shown.density, shown.delta, edges)[0]
+        histogram = counts, edges[0], edges[1]
+        return draw_decision_graph(shown.density, shown.delta, centers, histogram=histogram, ax=ax)
+
+    @property
+    def _tree_cloud(self) -> Cloud:
+        """The points of the decision graph."""
+        return self._placement.cloud
+
+    @property
+    def _density(self) -> Channel:
+        density: Channel = self._held["density"]
+        return density
+
+    @property
+    def _delta(self) -> Channel:
+        delta: Channel = self._held["linked"]["delta"]
+        return delta
+
+    def _link(self, measured: Step) -> None:
+        """Go on from a step that keeps "density" and reports its `Summits`."""
+        cloud, density = self._tree_cloud, measured["density"]
+        with self._engine.stage("delta"):
+            summits = Summits.merge(measured.reports.values())
+            found, replies, farthest = nearest_denser(cloud, density, summits)
+            linked = self._engine.step(
+                _choose_parents, found, replies, density, metric=cloud.metric, farthest=farthest
+            )
+        self._held |= {"density": density, "linked": linked}
+
+    def _finish(self, labels: Channel) -> None:
+        """Publish, given the labels of `_tree_cloud`."""
+        self._publish(labels, density=self._density, delta=self._delta)
+
+    def _best(self, count: int) -> Candidates:
+        """The first `count` points by `best_centers`, among not many more."""
+        outlines = [outline.gamma for outline in self._held["linked"].reports.values()]
+        gamma = np.concatenate(outlines)
+        standing_for = np.concatenate(
+            [np.diff(2 ** np.arange(len(g)), prepend=0) for g in outlines]
+        )
+        order = np.argsort(-gamma)
+        enough = gamma[order][np.cumsum(standing_for[order]) >= count]
+        return self._candidates(partial(_leading, count, enough[0] if len(enough) else -np.inf))
+
+    def _candidates(self, select: Callable[[PeakTree, Ints], Ints]) -> Candidates:
+        cloud = self._tree_cloud
+        graph = self._density, self._delta, self._held["linked"]["pointers"]
+        own = cloud.ids, cloud.points, cloud.weights, cloud.first
+        with self._engine.stage("centres"):
+            step = self._engine.step(_nominate, *graph, *own, select=select)
+        found: Candidates = concatenate(*step.reports.values())
+        return take(found, np.argsort(found.ids))
+
+    def _first_rows(self, centers: ArrayLike) -> Ints:
+        rows = check_rows(centers, self._placement.source.frames.rows)
+        found = self._candidates(partial(_listed, rows))
+        if len(missing := np.setdiff1d(rows, found.first)):
+            raise ValueError(
+                f"centers has row {missing[0]}, which repeats an earlier row, "
+                "was screened out or has weight 0"
+            )
+        return rows
+
+
+def _choose_parents(
+    task: Task, found: Found, replies: Any, density: Floats, metric: Metric, farthest: float
+) -> _Outline:
+    reduced, _, parents = best_of(found, replies)
+    delta = metric.distance(np.where(parents < 0, farthest, reduced))
+    task.keep(delta=delta)
+    send_pointers(task, parents)
+    gamma = np.sort(PeakTree(density, delta, parents).gamma())
+    extent = [[density.min(), delta.min()], [density.max(), delta.max()]]
+    return _Outline(gamma[-(2 ** np.arange(len(gamma).bit_length()))], np.array(extent))
+
+
+def _nominate(
+    task: Task,
+    density: Floats,
+    delta: Floats,
+    parents: Ints,
+    ids: Ints,
+    *own: Any,
+    select: Callable[[PeakTree, Ints], Ints],
+) -> Candidates:
+    tree = PeakTree(density, delta, np.minimum(parents, 0))
+    addresses = locate(task.number, np.arange(len(ids)))
+    return take(Candidates(*tree, ids, addresses, *own), select(tree, own[-1]))
+
+
+def _leading(count: int, least: float, tree: PeakTree, first: Ints) -> Ints:
+    count = min(count, int(np.count_nonzero(tree.gamma() >= least)))
+    return best_centers(tree, count) if count else np.empty(0, np.intp)
+
+
+def _above(limits: tuple[float, float], tree: PeakTree, first: Ints) -> Ints:
+    return centers_above(tree, *limits)
+
+
+def _listed(rows: Ints, tree: PeakTree, first: Ints) -> Ints:
+    return rank_centers(tree, np.flatnonzero(np.isin(first, rows)))
+
+
+def _bin(task: Task, density: Floats, delta: Floats, edges: list[Floats]) -> Floats:
+    return np.histogram2d(density, delta, edges)[0]

@@ -1,0 +1,1 @@
+"""The stages that the methods share, each a few steps on an engine."""

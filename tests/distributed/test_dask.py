@@ -1,0 +1,93 @@
+import gc
+import os
+import signal
+import time
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from spread import EVERY_METHOD, MIXED, after_step, collected, fit_both
+
+from densepeak import DPC, distributed
+from densepeak.distributed.engines import dask as engine
+from densepeak.distributed.engines.connect import dask_client
+
+TABLE = pd.DataFrame(MIXED, columns=["a", "b"])
+
+
+@pytest.fixture(scope="module")
+def client():
+    with dask_client(workers=2) as client:
+        yield client
+
+
+def as_array(X):
+    return da.from_array(X, chunks=((0, 200, 0, len(X) - 200), 1))
+
+
+def test_a_fit_needs_a_client():
+    with pytest.raises(ValueError, match="there is no Dask client"):
+        distributed.fit(DPC(), as_array(MIXED))
+
+
+@pytest.mark.parametrize("estimator", EVERY_METHOD, ids=repr)
+def test_every_method(client, estimator):
+    weights = np.arange(len(MIXED)) % 3
+    result, model = fit_both(estimator, MIXED, weights, as_array, partitions=7)
+    new = MIXED + 0.4
+    assert_array_equal(collected(result.predict(as_array(new)))["cluster"], model.predict(new))
+
+
+def test_the_peer_to_peer_shuffle(client, monkeypatch):
+    monkeypatch.setattr(engine, "DIRECT_BATCHES", 1)
+    fit_both(DPC(4), MIXED, spread=as_array, partitions=5, partitioner="voronoi")
+
+
+def test_a_frame_keeps_its_index_and_types(client):
+    table = TABLE.assign(name="007", when=pd.Timestamp(2020, 1, 1), maybe=pd.NA)
+    table = table.astype({"maybe": "Int32", "a": "float32"}).set_axis(TABLE.index * 2)
+    data = dd.from_pandas(table, npartitions=3)
+    labelled = distributed.fit(DPC(4), data, ["a", "b"]).labelled
+    rows = labelled.compute()
+    assert labelled.divisions == data.divisions
+    assert dict(labelled.dtypes) == dict(rows.dtypes)
+    pd.testing.assert_frame_equal(rows[table.columns], data.compute())
+    assert_array_equal(rows["cluster"], DPC(4).fit_predict(table[["a", "b"]]))
+
+
+def test_bad_columns_are_named(client):
+    data = dd.from_pandas(TABLE.assign(name="x", gap=TABLE["a"].mask(TABLE.index == 700)), 3)
+    with pytest.raises(ValueError, match="column 'name' holds"):
+        distributed.fit(DPC(), data)
+    with pytest.raises(ValueError, match="column 'gap' has a null or NaN at row 700"):
+        distributed.fit(DPC(), data, ["a", "gap"])
+
+
+def test_closing_frees_the_workers(client):
+    def held():
+        return client.run_on_scheduler(lambda dask_scheduler: set(dask_scheduler.tasks))
+
+    gc.collect()
+    before = held()
+    with distributed.fit(DPC(halo=True), as_array(MIXED), partitions=4) as result:
+        result.labelled.compute()
+        assert held() - before
+    deadline = time.monotonic() + 30
+    while held() - before and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not held() - before
+
+
+def test_a_killed_worker_changes_nothing(client, monkeypatch):
+    workers = set(client.run(os.getpid).values())
+
+    def kill():
+        holding = client.has_what()
+        os.kill(client.run(os.getpid)[max(holding, key=lambda w: len(holding[w]))], signal.SIGKILL)
+
+    after_step(monkeypatch, "_ask_denser", kill)
+    fit_both(DPC(halo=True), MIXED, spread=as_array, partitions=7)
+    assert workers - set(client.run(os.getpid).values())
