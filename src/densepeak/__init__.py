@@ -16,6 +16,12 @@ _HOMES = {
     "save": "files.models",
     "DPC": "estimators.dpc",
     "SDPC": "estimators.sdpc",
+    "DPCKNN": "estimators.neighbor_peaks",
+    "FKNNDPC": "estimators.neighbor_peaks",
+    "KRDBSCAN": "estimators.reverse",
+    "RNNDBSCAN": "estimators.reverse",
+    "ISDBSCAN": "estimators.reverse",
+    "RECORD": "estimators.reverse",
     "NDKMeans": "estimators.kmeans",
     "ndk_init": "estimators.kmeans",
 }
@@ -27,7 +33,13 @@ if TYPE_CHECKING:
     from densepeak.estimators.dpc import DPC as DPC
     from densepeak.estimators.kmeans import NDKMeans as NDKMeans
     from densepeak.estimators.kmeans import ndk_init as ndk_init
+    from densepeak.estimators.neighbor_peaks import DPCKNN as DPCKNN
+    from densepeak.estimators.neighbor_peaks import FKNNDPC as FKNNDPC
     from densepeak.estimators.neighbors import kneighbors as kneighbors
+    from densepeak.estimators.reverse import ISDBSCAN as ISDBSCAN
+    from densepeak.estimators.reverse import KRDBSCAN as KRDBSCAN
+    from densepeak.estimators.reverse import RECORD as RECORD
+    from densepeak.estimators.reverse import RNNDBSCAN as RNNDBSCAN
     from densepeak.estimators.sdpc import SDPC as SDPC
     from densepeak.files.models import load as load
     from densepeak.files.models import save as save

@@ -16,6 +16,9 @@ PRIVATE_ATTRIBUTES = {
     "retained_points": "_kept",
     "retained_rows": "_retained",
     "screened_hosts": "_hosts",
+    "projected_rows": "_projected",
+    "nearest_rows": "_near",
+    "growth_limits": "_growth_limits",
 }
 
 # Named tuples: where the class is, and the stored names of its fields in their order.
@@ -24,5 +27,6 @@ RECORDS = {
     "metric": ("search.metric.Metric", ("name", "box", "scale", "params", "sparse", "columns")),
     "rows": ("search.rows.Rows", ("points", "weights", "first", "inverse")),
     "neighbors": ("search.index.Neighbors", ("ids", "reduced")),
+    "nearest_rows": ("methods.neighbor_peaks.NearestRows", ("ids", "distances")),
     "peak_tree": ("methods.peaks.PeakTree", ("density", "delta", "parent")),
 }

@@ -1,0 +1,108 @@
+"""Densities from the k nearest rows: DPC-KNN (Du et al., 2016) and FKNN-DPC (Xie et al., 2016)."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from densepeak.methods.peaks import PeakTree, link_peaks
+from densepeak.methods.reverse.graph import cap_neighbors
+from densepeak.runtime.arrays import Floats, Ints
+from densepeak.runtime.compiler import kernel
+from densepeak.runtime.instructions import flat
+from densepeak.runtime.workers import Workers
+from densepeak.search.index import Index, Neighbors
+from densepeak.search.metric import Metric
+
+# From rows of distances, in units, to one number for each row.
+Density: TypeAlias = Callable[[Floats], Floats]
+_BLOCK = 2**15  # Entries that NumPy takes at once, so that its temporaries stay in the cache.
+
+
+class NearestRows(NamedTuple):
+    """The k nearest other rows of each point, which may be copies of one point or of itself."""
+
+    ids: Ints  # -1 where a sparse graph has too few
+    distances: Floats  # in units
+
+
+def default_neighbors(wanted: float, n_rows: float) -> int:
+    """What a method wants, but on tiny data no more than a third of the rows."""
+    return max(1, min(math.floor(wanted), int(n_rows) // 3))
+
+
+def neighbor_peaks(
+    index: Index, weights: Floats, k: int, unit: float | None, density_of: Density
+) -> tuple[PeakTree, NearestRows, float]:
+    """The decision graph, the rows that its densities come from, and the unit. k is capped."""
+    k, metric, workers = cap_neighbors(k, weights.sum()), index.metric, index.workers
+    rows = count_copies(index.k_nearest(min(k, len(index) - 1)), weights, k, workers)
+    unit = float(unit or median_unit(metric.distance(rows.reduced[:, -1]), weights))
+    near, density = in_units(rows, metric, unit, density_of, workers)
+    return link_peaks(index, density), near, unit
+
+
+def count_copies(found: Neighbors, weights: Floats, k: int, workers: Workers) -> Neighbors:
+    """From the nearest points of each point to its k nearest rows."""
+    if weights.max() == 1 and found.ids.shape[1] == k:
+        return found
+    n = len(weights)
+    rows = Neighbors(np.empty((n, k), np.int32), np.empty((n, k)))
+    workers.run(_repeat, n, found, weights, rows, grain=1024)
+    return rows
+
+
+@kernel
+def _repeat(start: int, stop: int, found: Neighbors, weights: Floats, rows: Neighbors) -> None:
+    depth, k = found.ids.shape[1], rows.ids.shape[1]
+    for i in range(start, stop):
+        point, reduced, left, entry = i, 0.0, flat(weights)[i] - 1, i * depth
+        for slot in range(i * k, (i + 1) * k):
+            if left == 0 and entry < (i + 1) * depth:
+                point, reduced = flat(found.ids)[entry], flat(found.reduced)[entry]
+                left, entry = flat(weights)[point] if point >= 0 else np.inf, entry + 1
+            flat(rows.ids)[slot], flat(rows.reduced)[slot] = point, reduced
+            left -= 1
+
+
+def median_unit(farthest: Floats, weights: Floats) -> float:
+    """The median over the rows of the positive k-th distances, or 1 if there is none."""
+    usable = (farthest > 0) & (farthest < np.inf)
+    if not usable.any():
+        return 1.0
+    farthest, weights = farthest[usable], weights[usable]
+    if weights.max() == 1:
+        return float(np.median(farthest, overwrite_input=True))
+    order = np.argsort(farthest)
+    ends = np.cumsum(weights[order])
+    middle = np.searchsorted(ends, [(ends[-1] - 1) // 2, ends[-1] // 2], side="right")
+    return float(farthest[order[middle]].mean())
+
+
+def in_units(
+    rows: Neighbors, metric: Metric, unit: float, density_of: Density, workers: Workers
+) -> tuple[NearestRows, Floats]:
+    """Turn reduced distances into true ones in units, in place, and find each point's density."""
+    n, k = rows.ids.shape
+    density, size = np.empty(n), 1 + _BLOCK // k
+
+    def convert(start: int, stop: int) -> None:
+        for first in range(start, stop, size):
+            block = rows.reduced[first : first + size]
+            with np.errstate(over="ignore", under="ignore"):
+                np.divide(metric.distance(block), unit, out=block)
+                density[first : first + size] = density_of(block)
+
+    workers.run(convert, n, grain=size)
+    return NearestRows(*rows), density
+
+
+def knn_density(distances: Floats) -> Floats:
+    """DPC-KNN's rho: exp(-mean squared distance)."""
+    return np.asarray(np.exp(-(distances**2).mean(axis=1)))
+
+
+def fuzzy_density(distances: Floats) -> Floats:
+    """FKNN-DPC's rho: the sum of exp(-distance)."""
+    return np.asarray(np.exp(-distances).sum(axis=1))
