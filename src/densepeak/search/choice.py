@@ -6,14 +6,15 @@ from densepeak.search.index import Index
 from densepeak.search.kdtree.index import TreeIndex
 from densepeak.search.metric import EMBEDDED, Metric
 
-_FEW_AXES, _FEW_POINTS = 8, 1024  # Up to either, the tree is never much slower.
+# Up to any of these the tree is never much slower, and no probe is made.
+_FEW_AXES, _FEW_POINTS, _LITTLE_WORK = 8, 64, 2**28
 
 
 def build_index(points: Points, metric: Metric, workers: Workers) -> Index:
     """An index of at least one point."""
     if metric.has_coordinates:
         return index_in_space(points, metric, workers)
-    # Imported here, as they bring in SciPy and scikit-learn.
+    # Each back end is imported when it is first used: these bring in scikit-learn.
     from densepeak.search.given.graph import PrecomputedIndex
     from densepeak.search.given.matrix import FunctionIndex
     from densepeak.search.given.sparse import SparseIndex
@@ -24,9 +25,10 @@ def build_index(points: Points, metric: Metric, workers: Workers) -> Index:
 
 
 def index_in_space(points: Floats, metric: Metric, workers: Workers) -> Index:
+    """An index of dense rows under a metric that embeds them."""
     n, d = points.shape
-    if d <= _FEW_AXES or n <= _FEW_POINTS or metric.box is not None:
+    if d <= _FEW_AXES or n <= _FEW_POINTS or n * n * d <= _LITTLE_WORK or metric.box is not None:
         return TreeIndex(points, metric, workers)
-    from densepeak.search.products.index import ProductIndex
+    from densepeak.search.adaptive import AdaptiveIndex
 
-    return ProductIndex(points, metric, workers)
+    return AdaptiveIndex(points, metric, workers)

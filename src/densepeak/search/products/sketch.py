@@ -68,9 +68,14 @@ def sketch_rows(rows: Floats, frame: Frame, workers: Workers) -> Sketch:
     return sketch
 
 
+def rounding_error(d: int) -> float:
+    """e: the share of its length by which a row can move."""
+    return (math.sqrt(d) / 2 + 1) / _RANGE
+
+
 def widen(reduced: Floats, lengths: Floats, frame: Frame) -> Floats:
     """The greatest estimate of a pair this far apart, for queries of these lengths."""
-    error = (math.sqrt(len(frame.center)) / 2 + 1) / _RANGE
+    error = rounding_error(len(frame.center))
     with np.errstate(over="ignore"):
         distance = np.sqrt(reduced) / frame.unit
         return np.square((1 + error) * distance + 2 * error * lengths + 2.0**-48)

@@ -117,10 +117,13 @@ class Tiling(NamedTuple):
         return workers.gather(step, count, new_state, label=label)
 
     def _blocks(self, rows: int, columns: int) -> Iterator[tuple[int, int]]:
-        """In rounds, within which no two tiles share a query."""
+        """In rounds, within which no two tiles share a query.
+
+        Mirrored tiles go outwards from the diagonal, where sorted points meet the nearest ones.
+        """
         for turn in range(columns):
-            for row in range(rows):
-                if self.pairing != MIRRORED:
-                    yield row, turn
-                elif row <= (turn - row) % rows:
-                    yield row, (turn - row) % rows
+            if self.pairing == MIRRORED:
+                order = sorted(range(rows - turn), key=lambda row: row // max(turn, 1) % 2)
+                yield from ((row, row + turn) for row in order)
+            else:
+                yield from ((row, turn) for row in range(rows))
