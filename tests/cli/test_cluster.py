@@ -1,11 +1,13 @@
 import inspect
 import json
 import re
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 from densepeak import DPC
@@ -180,3 +182,54 @@ def test_starting_centres_are_in_the_units_of_the_data(run):
     table = run(f"{STATIONS} -m ndk-means --init starts.csv --no-refine --scale minmax").table()
     regions = table.groupby("cluster")["region"].agg(lambda names: names.mode()[0])
     assert sorted(regions) == ["coast", "harbour", "ridge", "valley"]
+
+
+def test_the_report_is_given_a_command_that_makes_the_same_fit(run, monkeypatch):
+    given = {}
+    monkeypatch.setattr(
+        "densepeak.report.render_report", lambda *_, **rest: given.update(rest) or ""
+    )
+    Path("-odd name.csv").write_text(Path("stations.csv").read_text().replace("x,y", "-x,$y"))
+    first = run(
+        "cluster -m dpc -k 6 -c -x -c $y --scale minmax --no-halo --cutoff 0.031 --header "
+        "--skip-lines 3,4 --report page.html -- '-odd name.csv'"
+    )
+    assert not {"--report", "--n-clusters"} & set(given["command"])
+    assert run([*given["command"][1:], "-k", "6"]).stdout == first.stdout
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_method_has_a_report(run, method):
+    run(f"{STATIONS} -m {method} --report page.html")
+    assert "stations.csv" in Path("page.html").read_text("utf-8")
+
+
+def test_a_list_and_a_matrix_of_distances_give_the_labels_of_the_library(run, X):
+    distances = cdist(X[:80], X[:80])
+    expected = DPC(4, metric="precomputed").fit_predict(distances).tolist()
+    pairs = combinations(range(80), 2)
+    listed = run(
+        "cluster - -m dpc -k 4", "".join(f"{i + 1} {j + 1} {distances[i, j]}\n" for i, j in pairs)
+    )
+    assert listed.labels() == expected
+    assert listed.table()["point"].tolist() == [str(point) for point in range(1, 81)]
+    pd.DataFrame(distances).to_csv("matrix.csv")
+    fitted = run(
+        "cluster matrix.csv -m dpc -k 4 --metric precomputed --save-model m --report r.html"
+    )
+    assert fitted.labels() == run("predict m matrix.csv").labels() == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        (
+            "--metric minkowski --metric-param p=3",
+            {"metric": "minkowski", "metric_params": {"p": 3}},
+        ),
+        ("--box-size 6", {"box_size": 6}),
+        ("--box-size 6,7", {"box_size": [6, 7]}),
+    ],
+)
+def test_geometry_flags(run, X, flags, options):
+    assert run(f"{BY_DPC} -k 9 {flags}").labels() == DPC(9, **options).fit_predict(X).tolist()

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
@@ -64,6 +66,7 @@ def test_every_estimator_comes_back_whole(path, name):
     [
         DPC(np.int64(3), halo=True, kernel="cutoff"),
         DPC(metric="haversine"),
+        DPC(metric="minkowski", metric_params={"p": 3, "w": np.array([1.0, 2.0])}),
         DPC(box_size=[20, 30]),
         densepeak.SDPC(restore_cutoffs=np.inf, assign="center"),
     ],
@@ -72,6 +75,21 @@ def test_every_estimator_comes_back_whole(path, name):
 def test_options_come_back(path, model):
     densepeak.save(model.fit(X), path)
     assert_same(densepeak.load(path), model, NEW)
+
+
+def test_sparse_rows_and_given_distances_come_back(path):
+    for model, rows, new in [
+        (DPC(), sparse.csr_array(X), sparse.csr_array(NEW)),
+        (DPC(metric="precomputed"), cdist(X, X), cdist(NEW, X)),
+    ]:
+        densepeak.save(model.fit(rows), path)
+        assert_same(densepeak.load(path), model, new)
+
+
+def test_a_callable_metric_is_refused(path):
+    model = DPC(metric=lambda a, b: abs(a - b).sum()).fit(X[:20])
+    with pytest.raises(ValueError, match=r"metric .* holds no code"):
+        densepeak.save(model, path)
 
 
 def test_a_recut_and_column_names_are_kept(path):

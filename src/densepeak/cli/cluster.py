@@ -2,7 +2,8 @@
 
 import time
 from contextlib import ExitStack
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,6 +19,9 @@ from densepeak.cli.methods import (
     given,
     with_flags,
 )
+
+if TYPE_CHECKING:
+    from densepeak.cli.fitting import Problem
 
 
 @click.command(cls=Sectioned)
@@ -81,5 +85,24 @@ def _cluster_here(file: str, method: str, flags: dict[str, Any]) -> None:
             named = data.table.named and data.metric != "precomputed"
             saved = SavedModel(model, data.columns.used, named, problem.scaling)
             write_model(saved, files.enter_context(atomic_write(flags["save_model"])))
+        if flags["report"]:
+            page = _report(file, model, problem)
+            files.enter_context(atomic_write(flags["report"])).write(page.encode(errors="replace"))
         results.write_rows(data, added, flags, files)
     summary.show(found, flags)
+
+
+def _report(file: str, model: Any, problem: "Problem") -> str:
+    from densepeak.report import render_report
+
+    # The page completes this command with the centres that are picked on it.
+    replaced = ["report", "json", *CUTS, *(["n_clusters"] if hasattr(model, "recut") else [])]
+    return render_report(
+        model,
+        problem.X,
+        title="standard input" if file == "-" else Path(file).name,
+        columns=problem.data.columns.used,
+        rows=problem.data.rows,
+        command=options.arguments(click.get_current_context(), without=replaced),
+        original=problem.data.X if problem.scaling else None,
+    )

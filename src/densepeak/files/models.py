@@ -186,7 +186,9 @@ def _encode(value: Any, name: str, members: dict[str, bytes]) -> Any:
         kind = next(kind for kind in RECORDS if _record_class(kind) is type(value))
         fields = dict(zip(RECORDS[kind][1], value, strict=True))
         return {"$record": kind, **_encode(fields, name, members)}
-    if isinstance(value, list | tuple):
+    if isinstance(value, tuple):
+        return {"$tuple": _encode(list(value), name, members)}
+    if isinstance(value, list):
         return [_encode(item, f"{name}/{i}", members) for i, item in enumerate(value)]
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
@@ -208,6 +210,8 @@ def _decode(value: Any, members: Mapping[str, bytes]) -> Any:
         array = np.load(io.BytesIO(members[value["$array"]]), allow_pickle=False)
         return np.require(array, array.dtype.newbyteorder("="), ["C", "A", "W"])
     parts = {key: _decode(item, members) for key, item in value.items()}
+    if "$tuple" in parts:
+        return tuple(parts["$tuple"])
     if "$sparse" in parts:
         return sparse.csr_array(
             (parts["data"], parts["indices"], parts["indptr"]), shape=tuple(parts["$sparse"])
