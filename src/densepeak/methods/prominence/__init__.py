@@ -1,0 +1,1 @@
+"""Prominent density peaks: the stages of `DensityPeaks`, which `landscape` puts in order."""

@@ -1,0 +1,203 @@
+"""Merging the basins into one tree, which gives each peak its score.
+
+While any group has a border that is no candidate for a split, the smallest such group merges across
+its highest one, so that borders are judged between groups that are as large as they can be. Then
+the candidates merge, the weakest first. Each merge ends the lower of the two groups' top peaks.
+"""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from densepeak.methods.prominence.basins import (
+    BROAD_SADDLE,
+    BROAD_TOP,
+    EDGES,
+    MASS,
+    SADDLE,
+    SIZE,
+    TOP,
+    Borders,
+)
+from densepeak.methods.prominence.evidence import (
+    Coefficients,
+    full_cut,
+    seam_score,
+    valley_score,
+    width,
+)
+from densepeak.methods.prominence.terrain import Gauge
+from densepeak.runtime.arrays import Floats, Ints
+from densepeak.runtime.compiler import inline, kernel
+from densepeak.runtime.instructions import Pointer, flat, shifted
+
+_EARLY = 2.0**32  # Taken off a size, it puts a group in the queue before every score.
+
+
+class Merges(NamedTuple):
+    """For each basin, the merge that ended its peak. A peak that none ended has -1 and infinity."""
+
+    into: Ints  # a basin with a higher peak, in the group across the border
+    score: Floats  # never below that of an earlier merge of candidates
+    turn: Ints  # the merge's place in time
+    mass: Floats  # of the lighter of the two groups; for a peak never ended, of its own
+    rise: Floats  # of the ended group's broad top above the border's saddle
+
+
+class _Groups(NamedTuple):
+    """Groups go by the basin of their top peak. Border e has the sides 2e and 2e + 1."""
+
+    table: Floats
+    powers: Floats  # the summed cubes and squares of the borders merged, for `width`
+    root: Ints  # a union-find forest
+    head: Ints  # the ends of each group's linked list of sides
+    tail: Ints
+    following: Ints  # of each side
+    ends: Ints  # of each side, its basin; -1 once its border is merged or added to another
+    borders: Floats
+    slot: Ints  # -1, or the side that leads to this group from the one in hand
+
+
+def merge_basins(basins: Floats, borders: Borders, gauge: Gauge, c: Coefficients) -> Merges:
+    """Merge all that borders connect. This overwrites `borders`, whose order does not matter."""
+    n, ends = len(basins), borders.ends.reshape(-1)
+    head, tail, slot, into, turn = (np.full(n, -1, np.int32) for _ in range(5))
+    root, following = np.arange(n, dtype=np.int32), np.empty(len(ends), np.int32)
+    groups = _Groups(
+        basins.copy(), np.zeros((n, 2)), root, head, tail, following, ends, borders.table, slot
+    )
+    merges = Merges(into, np.full(n, np.inf), turn, np.empty(n), np.full(n, np.inf))
+    _merge_all(groups, gauge, c, merges)
+    merges.mass[into < 0] = groups.table[into < 0, MASS]
+    return merges
+
+
+@kernel
+def _merge_all(groups: _Groups, gauge: Gauge, c: Coefficients, out: Merges) -> None:
+    for side, basin in enumerate(groups.ends):
+        groups.following[side], groups.head[basin] = groups.head[basin], side
+        if groups.tail[basin] < 0:
+            groups.tail[basin] = side
+    tops = groups.table[:, TOP].copy()
+    keys = groups.table[:, SIZE] - _EARLY
+    queue = [(keys[group], group) for group in range(len(keys))]
+    heapq.heapify(queue)
+    turn, reached = 0, 0.0
+    while queue:
+        key, group = heapq.heappop(queue)
+        if groups.root[group] != group or key != keys[group]:
+            continue
+        _gather_sides(groups, group)
+        side, score = _weakest_side(groups, group, gauge, c)
+        if side < 0:
+            continue
+        if score > 0 and score != key:
+            keys[group] = score
+            heapq.heappush(queue, (score, group))
+            continue
+        upper, lower, into = _find(flat(groups.root), groups.ends[side ^ 1]), group, side ^ 1
+        if _is_higher(flat(tops), lower, upper):
+            upper, lower, into = lower, upper, side
+        into = groups.ends[into]
+        while not _is_higher(flat(tops), into, lower):
+            into = out.into[into]
+        reached = max(reached, score)
+        out.into[lower], out.turn[lower] = into, turn
+        out.score[lower] = reached if reached > 0 else score
+        out.mass[lower] = min(groups.table[upper, MASS], groups.table[lower, MASS])
+        out.rise[lower] = groups.table[lower, BROAD_TOP] - groups.borders[side >> 1, BROAD_SADDLE]
+        _unite(groups, upper, lower, side, gauge.k)
+        turn += 1
+        keys[upper] = groups.table[upper, SIZE] - _EARLY
+        heapq.heappush(queue, (keys[upper], upper))
+
+
+@inline
+def _is_higher(tops: Pointer, one: int, other: int) -> bool:
+    return bool(tops[one] > tops[other] or (tops[one] == tops[other] and one < other))
+
+
+@inline
+def _find(root: Pointer, basin: int) -> int:
+    while root[basin] != basin:
+        root[basin] = root[root[basin]]
+        basin = root[basin]
+    return int(basin)
+
+
+@inline
+def _row(table: Floats, row: int) -> Pointer:
+    return shifted(table, row * table.shape[1])
+
+
+@inline
+def _combine(row: Pointer, other: Pointer, first_maximum: int, last: int) -> None:
+    for column in range(first_maximum):
+        row[column] += other[column]
+    for column in range(first_maximum, last + 1):
+        row[column] = max(row[column], other[column])
+
+
+@inline
+def _gather_sides(groups: _Groups, group: int) -> None:
+    """Leave one side in a group's list for each neighbouring group, with the whole border.
+
+    The side keeps the two basins between which the saddle lies.
+    """
+    ends, following, slot = flat(groups.ends), flat(groups.following), flat(groups.slot)
+    side, kept = flat(groups.head)[group], -1
+    while side >= 0:
+        after = following[side]
+        if ends[side] >= 0:
+            across = _find(flat(groups.root), ends[side ^ 1])
+            first = slot[across]
+            if first < 0:
+                if kept < 0:
+                    flat(groups.tail)[group] = side
+                slot[across], following[side], kept = side, kept, side
+            else:
+                whole, part = _row(groups.borders, first >> 1), _row(groups.borders, side >> 1)
+                if part[BROAD_SADDLE] > whole[BROAD_SADDLE] or (
+                    part[BROAD_SADDLE] == whole[BROAD_SADDLE]
+                    and (ends[side], ends[side ^ 1]) < (ends[first], ends[first ^ 1])
+                ):
+                    ends[first], ends[first ^ 1] = ends[side], ends[side ^ 1]
+                _combine(whole, part, SADDLE, BROAD_SADDLE)
+                ends[side] = ends[side ^ 1] = -1
+        side = after
+    flat(groups.head)[group] = kept
+
+
+@inline
+def _weakest_side(groups: _Groups, group: int, gauge: Gauge, c: Coefficients) -> tuple[int, float]:
+    """The side to merge across and its score, after `_gather_sides`, whose slots it clears."""
+    own, powers = _row(groups.table, group), groups.powers
+    own_width = width(powers[group, 0], powers[group, 1])
+    side, best, best_score, best_rank = flat(groups.head)[group], -1, 0.0, (np.inf, 0)
+    while side >= 0:
+        across = _find(flat(groups.root), flat(groups.ends)[side ^ 1])
+        flat(groups.slot)[across] = -1
+        other, border = _row(groups.table, across), _row(groups.borders, side >> 1)
+        widths = own_width, width(powers[across, 0], powers[across, 1])
+        score = max(
+            valley_score(own, other, border, widths, gauge, c),
+            seam_score(own, other, border, gauge, c),
+        )
+        cost = score if score > 0 else c.lean * score - border[BROAD_SADDLE] - 2.0**20
+        if (cost, across) < best_rank:
+            best, best_score, best_rank = side, score, (cost, across)
+        side = flat(groups.following)[side]
+    return best, best_score
+
+
+@inline
+def _unite(groups: _Groups, upper: int, lower: int, side: int, k: int) -> None:
+    cut = full_cut(groups.borders[side >> 1, EDGES], k)
+    groups.powers[upper, 0] += groups.powers[lower, 0] + cut * cut * cut
+    groups.powers[upper, 1] += groups.powers[lower, 1] + cut * cut
+    _combine(_row(groups.table, upper), _row(groups.table, lower), TOP, BROAD_TOP)
+    groups.ends[side] = groups.ends[side ^ 1] = -1
+    groups.root[lower] = upper
+    groups.following[groups.tail[upper]] = groups.head[lower]
+    groups.tail[upper] = groups.tail[lower]

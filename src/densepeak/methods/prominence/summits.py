@@ -1,0 +1,125 @@
+"""The table of peaks, and where to cut it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from densepeak.methods.peaks import spread_labels
+from densepeak.methods.prominence import noise
+from densepeak.methods.prominence.evidence import Coefficients
+from densepeak.methods.prominence.merging import Merges
+from densepeak.runtime.arrays import Bools, Floats, Ints
+
+_FOLD = 10.0  # Points of score that multiply a prominence by e.
+_SHELVED = 0.1  # The most prominence that a shelf keeps: less than any candidate has.
+_AMPLE = 4.0  # Given a count, more prominence than this does not make up for a small size.
+_SIZE_POWER = 0.4
+
+
+class Summits(NamedTuple):
+    """For each basin's peak."""
+
+    into: Ints  # the basin that it joins unless it is a centre; -1 if it is always one
+    prominence: Floats
+    turn: Ints  # of equally prominent peaks, the one with the later turn is the stronger
+    mass: Floats  # of the lighter of the two groups that its merge joins
+    automatic: Bools  # whether it is a centre when no count is given
+    noise_height: Floats  # the basin's points below this smooth height are noise
+
+
+class Peaks(NamedTuple):
+    """What the points tell of each basin."""
+
+    mass: Floats
+    height: Floats  # the peak's smooth height
+    above: Ints  # the basin of the nearest point that is higher than the peak; -1 if there is none
+    distance: Floats  # to that point
+    cliff: Floats  # how many times tighter that point's near neighbours are, as a log
+
+
+class Sample(NamedTuple):
+    """Some points, which stand for all."""
+
+    basin: Ints
+    height: Floats  # smooth
+    weights: Floats
+
+
+def find_summits(merges: Merges, peaks: Peaks, sample: Sample, c: Coefficients) -> Summits:
+    """Make the automatic cut, and judge by its clusters what is noise."""
+    merges = join_parts(merges, peaks.above, peaks.distance)
+    into, prominence = merges.into, prominence_of(merges.score, c)
+    centers = np.flatnonzero(believed(merges.score, c))
+    cluster = spread_labels(into, centers)
+    level = noise.quantile_heights(
+        sample.height, cluster[sample.basin], sample.weights, peaks.height[centers]
+    )
+    mass = np.bincount(cluster, peaks.mass)
+    shelves = noise.find_shelves(merges.rise[centers], level[cluster[into[centers]]] - level, mass)
+    clumps = noise.find_clumps(mass) & (into[centers] >= 0) & ~shelves
+
+    # A shelf is no cluster: each of its basins goes with the nearest higher ground.
+    shelved = shelves[cluster]
+    into[shelved] = peaks.above[shelved]
+    prominence[shelved] = np.minimum(prominence[shelved], _SHELVED)
+    centers, level, clumps = centers[~shelves], level[~shelves], clumps[~shelves]
+    cluster = spread_labels(into, centers)
+
+    floor = noise.background_heights(sample.height, cluster[sample.basin], sample.weights, level)
+    outliers = noise.find_outliers(level[cluster] - peaks.height, peaks.cliff, peaks.above)
+    noise_height = np.where(outliers | clumps[cluster], np.inf, floor[cluster])
+    centers = centers[~clumps]
+    noise_height[centers] = np.minimum(floor[~clumps], peaks.height[centers])
+    automatic = np.zeros(len(into), bool)
+    automatic[centers] = True
+    return Summits(into, prominence, merges.turn, merges.mass, automatic, noise_height)
+
+
+def join_parts(merges: Merges, above: Ints, distance: Floats) -> Merges:
+    """Join the parts that no edge connects, across the shortest distance first.
+
+    `above` is the basin of the nearest point higher than each peak, or -1; `distance` is how far.
+    """
+    tops = np.flatnonzero(merges.into < 0)
+    part = tops[spread_labels(merges.into, tops)]
+    joined = Merges(*(column.copy() for column in merges))
+    parts, mass = DisjointSet(tops.tolist()), merges.mass.copy()
+    for turn, top in enumerate(tops[np.argsort(distance[tops], kind="stable")], len(part)):
+        joined.into[top], joined.turn[top] = above[top], turn
+        if above[top] >= 0:
+            pair = [parts[top], parts[part[above[top]]]]
+            joined.mass[top] = mass[pair].min()
+            parts.merge(*pair)
+            mass[parts[top]] = mass[pair].sum()
+    return joined
+
+
+def prominence_of(score: Floats, c: Coefficients) -> Floats:
+    """Scores on a scale of ratios, where 1 is par."""
+    finite = np.exp(np.clip((score - c.par) / _FOLD, -50, 700))
+    return np.where(score < np.inf, finite, np.inf)
+
+
+def believed(score: Floats, c: Coefficients) -> Bools:
+    """The peaks that are centres when no count is given.
+
+    A cut earns what each score that it keeps is above par, and more for a wide gap below the last.
+    So a doubtful split is dropped beside clear ones, and kept among its like.
+    """
+    ranked = np.minimum(-np.sort(-score[score > 0]), c.sure)
+    below = np.append(ranked[1:], 0.0)
+    worth = np.cumsum(ranked - c.par + c.crowd * np.log(np.maximum(np.cumsum(ranked < c.sure), 1))) + c.clearance * (ranked - below)
+    return score >= ranked[np.where(ranked > below, worth, -np.inf).argmax()]
+
+
+def strongest(summits: Summits, count: int, total_mass: float) -> Ints:
+    """The `count` best peaks, or all if there are fewer, and any further ones that join nothing.
+
+    A peak that would split off much less than a mean cluster needs that much more prominence.
+    """
+    always = summits.into < 0
+    share = np.minimum(summits.mass * count / total_mass, 1)
+    merit = np.minimum(summits.prominence, _AMPLE) * share**_SIZE_POWER
+    order = np.lexsort((-summits.turn, -summits.prominence, -merit, ~always))
+    return order[: max(count, np.count_nonzero(always))]

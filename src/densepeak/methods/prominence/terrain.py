@@ -1,0 +1,146 @@
+"""What a point's own neighbour list says about the density around it.
+
+A height is the log of a density. Heights and spreads are rounded to multiples of `GRAIN`, so that
+float64 adds them exactly, in any order.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from densepeak.runtime.arrays import Floats
+from densepeak.runtime.compiler import inline, kernel
+from densepeak.runtime.instructions import Pointer, flat, scratch, shifted
+from densepeak.runtime.workers import Workers
+from densepeak.search.index import Neighbors
+
+NEIGHBORS = 32
+_SUMS = NEIGHBORS + 1
+GRAIN = 2.0**-16
+_NEAR = 8  # The fewest neighbours that give a usable density, and so the sharpest one.
+_FLAT_SPREAD = 0.5  # That of a plane, assumed where too few neighbours tell.
+_WIDEST_SPREAD = 2.0  # A list that jumps a gap must not outvote the others.
+_BOTTOM = -1000.0  # The height of a point that has no neighbour.
+
+
+class Gauge(NamedTuple):
+    """The few numbers that every stage shares."""
+
+    n_points: int
+    k: int  # the length of the neighbour lists
+    squared: bool  # whether reduced distances are squares
+    unit: float  # a typical reduced distance, which makes heights free of the data's units
+    least: float  # the reduced distance that stands in for 0
+    dimension: float  # the intrinsic dimension
+
+
+class Terrain(NamedTuple):
+    """For each point."""
+
+    height: Floats  # from the near neighbours: sharp, but noisy
+    broad: Floats  # the height from all k neighbours
+    fine: Floats  # the height from the closest few, which shows how evenly points are spaced
+    spread: Floats  # 1 / dimension, from the nearer half of the list
+    broad_spread: Floats  # the same from the whole list, in which a thin tube is a line
+    near_limit: Floats  # the reduced distance of the last near neighbour
+    half_limit: Floats  # that of the last in the nearer half
+
+
+def neighbor_count(n_points: int, usable: int) -> int:
+    """k. In a small table, a list must not span three clusters."""
+    return min(NEIGHBORS, max(n_points // 3, 4), usable)
+
+
+@inline
+def list_parts(k: int) -> tuple[int, int, int]:
+    """How many of k neighbours are the closest, are near, and are in the nearer half."""
+    half = (k + 1) // 2
+    near = min(_NEAR, max(half, min(k, 4)))
+    return (near + 1) // 2, near, half
+
+
+def take_gauge(sample: Neighbors, n_points: int, squared: bool) -> Gauge:
+    """From the neighbour lists of a sample of the points."""
+    listed = sample.reduced[(sample.reduced > 0) & (sample.reduced < np.inf)]
+    some = listed[:: 1 + len(listed) // 2**12]
+    unit = np.partition(some, len(some) // 2)[len(some) // 2] if len(some) else 1.0
+    least = listed.min(initial=unit)
+    gauge = Gauge(n_points, sample.ids.shape[1], squared, float(unit), float(least), 1.0)
+    spread = survey(sample, None, gauge, Workers()).spread.mean()
+    return gauge._replace(dimension=1 / float(np.clip(spread, 0.01, 1.0)))
+
+
+def survey(neighbors: Neighbors, weights: Floats | None, gauge: Gauge, workers: Workers) -> Terrain:
+    """The terrain of the listed points. `weights` may be None if they are all equal."""
+    n = len(neighbors.ids)
+    terrain = Terrain(*(np.empty(n) for _ in Terrain._fields))
+    weights = np.empty(0) if weights is None else weights
+    workers.run(_survey, n, neighbors, weights, gauge, terrain, grain=2**11, label="Densities")
+    return terrain
+
+
+@inline
+def _rounded(value: float) -> float:
+    return float(np.rint(value / GRAIN) * GRAIN)
+
+
+@inline
+def _height(lengths: Pointer, masses: Pointer, wanted: int, listed: int, dimension: float) -> float:
+    """From running sums. A list that a sparse graph cuts short has found that much less mass."""
+    count = min(wanted, listed)
+    if count == 0:
+        return _BOTTOM
+    mass = masses[count] / (count + 1) * count / wanted
+    height = -dimension * math.log(lengths[count] / count)
+    return _rounded(max(height if mass == 1 else height + math.log(mass), _BOTTOM))
+
+
+@inline
+def _spread(lengths: Pointer, count: int) -> float:
+    """In m dimensions, the points of a ball are m / (m + 1) of its radius out, on average."""
+    if count < 3:
+        return _FLAT_SPREAD
+    last, mean = lengths[count] - lengths[count - 1], lengths[count - 1] / (count - 1)
+    return _rounded(min(max(last / mean - 1, 0.0), _WIDEST_SPREAD))
+
+
+@kernel
+def _survey(
+    start: int, stop: int, neighbors: Neighbors, weights: Floats, gauge: Gauge, out: Terrain
+) -> None:
+    k, dimension = gauge.k, gauge.dimension
+    closest, near, half = list_parts(k)
+    length = scratch(NEIGHBORS, np.float64)
+    lengths, masses = scratch(_SUMS, np.float64), scratch(_SUMS, np.float64)
+    for count in range(k + 1):
+        lengths[count], masses[count] = 0.0, count + 1.0
+    for point in range(start, stop):
+        ids, reduced = shifted(neighbors.ids, point * k), shifted(neighbors.reduced, point * k)
+        listed = k
+        while listed and ids[listed - 1] < 0:
+            listed -= 1
+        for rank in range(k):
+            ratio = (reduced[rank] if reduced[rank] > 0 else gauge.least) / gauge.unit
+            ratio = min(max(ratio, 1e-200), 1e200)
+            length[rank] = math.sqrt(ratio) if gauge.squared else ratio
+        total = 0.0
+        for rank in range(listed):
+            total += length[rank]
+            lengths[rank + 1] = total
+        if len(weights):
+            _add_masses(masses, flat(weights), point, ids, listed)
+        flat(out.fine)[point] = _height(lengths, masses, closest, listed, dimension)
+        flat(out.height)[point] = _height(lengths, masses, near, listed, dimension)
+        flat(out.broad)[point] = _height(lengths, masses, k, listed, dimension)
+        flat(out.spread)[point] = _spread(lengths, min(half, listed))
+        flat(out.broad_spread)[point] = _spread(lengths, listed)
+        flat(out.near_limit)[point] = max(reduced[near - 1], 5e-324) if k else 0.0
+        flat(out.half_limit)[point] = reduced[half - 1] if k else 0.0
+
+
+@inline
+def _add_masses(masses: Pointer, weights: Pointer, point: int, ids: Pointer, listed: int) -> None:
+    masses[0] = weights[point]
+    for rank in range(listed):
+        masses[rank + 1] = masses[rank] + weights[ids[rank]]
