@@ -14,6 +14,7 @@ _HOMES = {
     "kneighbors": "estimators.neighbors",
     "read_table": "files.reading",
     "save": "files.models",
+    "DensityPeaks": "estimators.density_peaks",
     "DPC": "estimators.dpc",
     "SDPC": "estimators.sdpc",
     "DPCKNN": "estimators.neighbor_peaks",
@@ -30,6 +31,7 @@ _SUBMODULES = ("distributed", "metrics", "plot")
 __all__ = [*_HOMES]
 
 if TYPE_CHECKING:
+    from densepeak.estimators.density_peaks import DensityPeaks as DensityPeaks
     from densepeak.estimators.dpc import DPC as DPC
     from densepeak.estimators.kmeans import NDKMeans as NDKMeans
     from densepeak.estimators.kmeans import ndk_init as ndk_init

@@ -13,6 +13,7 @@ PRIVATE_ATTRIBUTES = {
     "point_labels": "_labels",
     "weightless_rows": "_stand_ins",
     "peak_tree": "_tree",
+    "landscape": "_landscape",
     "retained_points": "_kept",
     "retained_rows": "_retained",
     "screened_hosts": "_hosts",
@@ -29,4 +30,12 @@ RECORDS = {
     "neighbors": ("search.index.Neighbors", ("ids", "reduced")),
     "nearest_rows": ("methods.neighbor_peaks.NearestRows", ("ids", "distances")),
     "peak_tree": ("methods.peaks.PeakTree", ("density", "delta", "parent")),
+    "landscape": (
+        "methods.prominence.landscape.Landscape",
+        ("links", "smooth", "noise", "reach", "peaks", "summits"),
+    ),
+    "summits": (
+        "methods.prominence.summits.Summits",
+        ("into", "prominence", "turn", "mass", "automatic", "noise_height"),
+    ),
 }

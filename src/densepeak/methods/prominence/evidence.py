@@ -80,7 +80,12 @@ def width(cubes: float, squares: float) -> float:
 
 @inline
 def valley_score(
-    a: Pointer, b: Pointer, border: Pointer, widths: tuple[float, float], gauge: Gauge, c: Coefficients
+    a: Pointer,
+    b: Pointer,
+    border: Pointer,
+    widths: tuple[float, float],
+    gauge: Gauge,
+    c: Coefficients,
 ) -> float:
     """For two rows of the table of basins, and the border between them."""
     size = a[SIZE] + b[SIZE]

@@ -154,5 +154,6 @@ def firmness(smooth: Floats, labels: Ints, centers: Ints, weights: Floats) -> Fl
     inside = labels[sample] >= 0
     sample, copies = sample[inside], copies[inside]
     level = quantile_heights(smooth[sample], labels[sample], copies, smooth[centers])
-    below = smooth - np.append(level, np.inf).take(labels)
-    return np.exp(np.minimum(below, 0, out=below), out=below)
+    below: Floats = smooth - np.append(level, np.inf).take(labels)
+    np.exp(np.minimum(below, 0, out=below), out=below)
+    return below

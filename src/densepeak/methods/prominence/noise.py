@@ -31,7 +31,9 @@ def smooth_heights(terrain: Terrain, gauge: Gauge) -> Floats:
     return (terrain.height + terrain.broad) * (min(1.0, math.sqrt(2 / gauge.dimension)) / 2)
 
 
-def quantile_heights(height: Floats, labels: Ints, weights: Floats, fallback: Floats, share: float = 0.5) -> Floats:
+def quantile_heights(
+    height: Floats, labels: Ints, weights: Floats, fallback: Floats, share: float = 0.5
+) -> Floats:
     """Each cluster's quantile among sampled points; `fallback` for one that the sample missed."""
     if not len(height):
         return fallback
@@ -48,7 +50,7 @@ def find_shelves(rise: Floats, depth: Floats, mass: Floats) -> Bools:
     A large one stays a cluster if there is just one other: a sparse cloud around a dense core.
     """
     low = (rise < _SHELF_RISE) & (depth > _SHELF_DEPTH)
-    return low & ((mass < _SHELF_SHARE * mass.sum()) | (np.count_nonzero(~low) > 1))
+    return low if np.count_nonzero(~low) > 1 else low & (mass < _SHELF_SHARE * mass.sum())
 
 
 def find_clumps(mass: Floats) -> Bools:

@@ -55,7 +55,7 @@ def find_summits(merges: Merges, peaks: Peaks, sample: Sample, c: Coefficients) 
     level = noise.quantile_heights(
         sample.height, cluster[sample.basin], sample.weights, peaks.height[centers]
     )
-    mass = np.bincount(cluster, peaks.mass)
+    mass = np.bincount(cluster, peaks.mass).astype(np.float64)
     shelves = noise.find_shelves(merges.rise[centers], level[cluster[into[centers]]] - level, mass)
     clumps = noise.find_clumps(mass) & (into[centers] >= 0) & ~shelves
 
@@ -83,7 +83,7 @@ def join_parts(merges: Merges, above: Ints, distance: Floats) -> Merges:
     """
     tops = np.flatnonzero(merges.into < 0)
     part = tops[spread_labels(merges.into, tops)]
-    joined = Merges(*(column.copy() for column in merges))
+    joined = Merges._make(map(np.copy, merges))
     parts, mass = DisjointSet(tops.tolist()), merges.mass.copy()
     for turn, top in enumerate(tops[np.argsort(distance[tops], kind="stable")], len(part)):
         joined.into[top], joined.turn[top] = above[top], turn
@@ -109,8 +109,10 @@ def believed(score: Floats, c: Coefficients) -> Bools:
     """
     ranked = np.minimum(-np.sort(-score[score > 0]), c.sure)
     below = np.append(ranked[1:], 0.0)
-    worth = np.cumsum(ranked - c.par + c.crowd * np.log(np.maximum(np.cumsum(ranked < c.sure), 1))) + c.clearance * (ranked - below)
-    return score >= ranked[np.where(ranked > below, worth, -np.inf).argmax()]
+    worth = np.cumsum(
+        ranked - c.par + c.crowd * np.log(np.maximum(np.cumsum(ranked < c.sure), 1))
+    ) + c.clearance * (ranked - below)
+    return score >= float(ranked[np.where(ranked > below, worth, -np.inf).argmax()])
 
 
 def strongest(summits: Summits, count: int, total_mass: float) -> Ints:
