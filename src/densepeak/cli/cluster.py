@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from densepeak.cli import options
+from densepeak.cli.engines import ENGINES, cluster_on_engine, wants_engine
 from densepeak.cli.methods import (
     CUTS,
     DEFAULT_METHOD,
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 @with_flags(OPTIONS, "The method")
 @with_flags(CUTS, "Centres of the peak methods, in place of -k")
 @with_flags(options.READING, "Reading FILE")
+@with_flags(ENGINES, "On a cluster")
 def cluster(file: str, method: str, **flags: Any) -> None:
     """Write the rows of FILE with a `cluster` column.
 
@@ -50,9 +52,10 @@ def cluster(file: str, method: str, **flags: Any) -> None:
     A summary goes to standard error.
     """
     chosen_cut(flags)
+    run = cluster_on_engine if wants_engine(flags) else _cluster_here
     options.check_targets(flags, [file, *given(flags, ["init"]).values()])
     build_estimator(method, flags)  # refuses a wrong flag before a long read
-    _cluster_here(file, method, flags)
+    run(file, method, flags)
 
 
 def _cluster_here(file: str, method: str, flags: dict[str, Any]) -> None:

@@ -60,10 +60,14 @@ def describe_labels(labels: NDArray[np.intp], truth: NDArray[np.intp] | None) ->
     return found | dict(zip(SCORES, scores, strict=True))
 
 
+def describe_choices(model: Any) -> dict[str, Any]:
+    values = {name: getattr(model, f"{name}_", None) for name in _CHOSEN}
+    return {name: np.asarray(value).item() for name, value in values.items() if value is not None}
+
+
 def describe_model(model: Any, data: Dataset) -> dict[str, Any]:
     """What the method chose, with its centres as rows of the table."""
-    values = {name: getattr(model, f"{name}_", None) for name in _CHOSEN}
-    found = {name: np.asarray(value).item() for name, value in values.items() if value is not None}
+    found = describe_choices(model)
     if hasattr(model, "center_indices_"):
         found["centers"] = data.rows[model.center_indices_].tolist()
     return found
