@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import blobs, lattice
 from scipy.sparse import csr_array
-from scipy.spatial.distance import cdist
+from sklearn.metrics import pairwise_distances
 
 from densepeak.runtime.workers import Workers
 from densepeak.search.choice import build_index
@@ -50,7 +50,7 @@ def reduced_matrix(metric, A, B):
     if metric.name in ("euclidean", "cosine"):
         A, B = metric.embed(A), metric.embed(B)
         return sum((A[:, [axis]] - B[:, axis]) ** 2 for axis in range(A.shape[1]))
-    return cdist(A, B, metric.name, **dict(metric.params))
+    return pairwise_distances(A, B, metric.name, **dict(metric.params))
 
 
 def assert_nearest(found, R, k):
@@ -137,7 +137,7 @@ def test_queries_equal_numpy_and_the_tree(kind, data, name):
 @pytest.mark.parametrize("data", ["cloud", "integers", "duplicates", "one row"])
 @pytest.mark.parametrize(
     "metric",
-    [Metric("cityblock"), Metric("chebyshev"), Metric("minkowski", params=(("p", 3),))],
+    [Metric("manhattan"), Metric("chebyshev"), Metric("minkowski", params=(("p", 3),))],
     ids=lambda metric: metric.name,
 )
 def test_other_metrics_and_their_matrices_equal_numpy(metric, data):
@@ -146,6 +146,17 @@ def test_other_metrics_and_their_matrices_equal_numpy(metric, data):
     assert_all_queries(build_index(points, metric, WORKERS), R, queries, to_queries, weights)
     index = build_index(R, Metric("precomputed"), WORKERS)
     assert_all_queries(index, R, to_queries, to_queries, weights)
+
+
+@pytest.mark.parametrize("data", ["cloud", "integers", "mostly zeros", "offset", "outliers"])
+def test_sparse_manhattan_equals_numpy_and_the_dense_rows(data):
+    metric = Metric("manhattan")
+    points, weights, queries = problem(DATA[data], metric)
+    index, dense = (build(points, metric, WORKERS) for build in (BACKENDS["given"], build_index))
+    R, to_queries = (reduced_matrix(metric, A, points) for A in (points, queries))
+    assert_all_queries(index, R, queries, to_queries, weights)
+    args = "gaussian", float(np.median(R)), weights
+    assert_array_equal(index.kernel_sums(*args), dense.kernel_sums(*args))
 
 
 @pytest.mark.parametrize("kind", ["products", "given"])

@@ -44,7 +44,7 @@ def check_metric(
 ) -> Metric:
     """The metric of a table whose values go up to `largest`."""
     name, params = _resolve(metric, params)
-    if params and name in (*EMBEDDED, "precomputed"):
+    if params and name in (*EMBEDDED, "manhattan", "precomputed"):
         raise ValueError(f"metric_params does not apply to metric={metric!r}")
     if box_size is not None and name != "euclidean":
         raise ValueError(f"box_size needs metric='euclidean'; got metric={metric!r}")
@@ -62,7 +62,7 @@ def check_metric(
     if name in EMBEDDED:
         scale = safe_scale(largest) if name == "euclidean" else 1.0
         return Metric(name, scale=scale, sparse=issparse(X))
-    if not callable(name):
+    if not callable(name) and not issparse(X):
         params = params or _spread(name, X, weights)
         _try_params(name, params, X[:1])
     return Metric(name, params=tuple(params.items()), sparse=issparse(X))

@@ -4,7 +4,7 @@ from densepeak.runtime.arrays import Floats, Points
 from densepeak.runtime.workers import Workers
 from densepeak.search.index import Index
 from densepeak.search.kdtree.index import TreeIndex
-from densepeak.search.metric import EMBEDDED, Metric
+from densepeak.search.metric import Metric
 
 # Up to any of these the tree is never much slower, and no probe is made.
 _FEW_AXES, _FEW_POINTS, _LITTLE_WORK = 8, 64, 2**28
@@ -21,7 +21,9 @@ def build_index(points: Points, metric: Metric, workers: Workers) -> Index:
 
     if metric.name == "precomputed":
         return PrecomputedIndex(points, metric, workers)
-    return (SparseIndex if metric.name in EMBEDDED else FunctionIndex)(points, metric, workers)
+    return (SparseIndex if metric.sparse and not callable(metric.name) else FunctionIndex)(
+        points, metric, workers
+    )
 
 
 def index_in_space(points: Floats, metric: Metric, workers: Workers) -> Index:

@@ -53,10 +53,10 @@ def gaussian_for(metric: Metric, cutoff: float) -> Gaussian:
     return Gaussian(limit, -factor, form, halvings)
 
 
-def steepest_slope(gaussian: Gaussian) -> float:
-    """How fast the logarithm of `unrounded_terms` can fall with a Euclidean or cosine `reduced`."""
+def steepest_slope(gaussian: Gaussian, farthest: float) -> float:
+    """How fast the logarithm of `unrounded_terms` can fall up to this reduced distance; no arcs."""
     if gaussian.form == _PLAIN:
-        return 2 * math.log(2) * gaussian.factor * min(math.sqrt(34), 4.01 * gaussian.factor)
+        return 2 * math.log(2) * gaussian.factor * min(math.sqrt(34), farthest * gaussian.factor)
     return -math.log(2) * gaussian.factor
 
 

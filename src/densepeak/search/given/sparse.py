@@ -1,7 +1,8 @@
-"""Sparse rows under the Euclidean and cosine metrics, with the bits of their dense form.
+"""Sparse rows under the Euclidean, cosine and Manhattan metrics, with the bits of their dense form.
 
 A column that is zero in both rows adds nothing to the one distance. Sparse products shortlist,
-under the bound of `scan.terms` with d the most columns that two rows fill.
+under the bound of `scan.terms` with d the most columns that two rows fill. The Manhattan
+distance has the same form and bound: |a| stands for a square, and what a and b share for a product.
 """
 
 from typing import Any, NamedTuple
@@ -42,6 +43,7 @@ class _Rows(NamedTuple):
     columns: Ints  # of each entry: its place among the columns that the points fill, or after them
     squares: Floats
     d: int
+    manhattan: bool
 
 
 class SparseIndex(EstimateIndex):
@@ -68,9 +70,11 @@ class SparseIndex(EstimateIndex):
         lines, sizes = _Lines.of(X), np.diff(X.indptr)
         columns = np.searchsorted(self.filled, lines.places)
         columns[self.filled[columns] != lines.places] = len(self.filled) - 1
+        manhattan, d = self.metric.name == "manhattan", self.longest + int(sizes.max())
         with np.errstate(over="ignore"):
-            squares = np.bincount(np.arange(len(sizes)).repeat(sizes), X.data**2, len(sizes))
-        return _Rows(lines, columns, squares.astype(np.float64), self.longest + int(sizes.max()))
+            terms = np.abs(X.data) if manhattan else X.data**2
+            squares = np.bincount(np.arange(len(sizes)).repeat(sizes), terms, len(sizes))
+        return _Rows(lines, columns, squares.astype(np.float64), d, manhattan)
 
     def _prepare(self, queries: Points | None) -> _Rows:
         return self.own if queries is None else self._rows(queries)
@@ -83,7 +87,7 @@ class SparseIndex(EstimateIndex):
         return room.head(_sift(tile, asking, self.by_column, self.own.squares, kept, bounds, room))
 
     def _measure(self, asking: _Rows, pairs: Pairs) -> Pairs:
-        _measure(asking.lines, self.own.lines, pairs)
+        _measure(asking.lines, self.own.lines, asking.manhattan, pairs)
         return pairs
 
     def _term_adder(self, asking: _Rows, sums: Sums, gaussian: Gaussian, weights: Floats) -> Any:
@@ -100,14 +104,15 @@ def _multiply(queries: _Rows, query: int, by_column: _Lines, tile: Tile, out: Po
     for entry in range(queries.lines.starts[query], queries.lines.starts[query + 1]):
         column, value = flat(queries.columns)[entry], flat(queries.lines.values)[entry]
         at, end = starts[column], starts[column + 1]
-        size = end - at
+        size, sign = end - at, 1.0 if value > 0 else -1.0
         while size > 1:
             half = size >> 1
             at, size = at + half * (points[at + half - 1] < tile.left), size - half
         if size:
             at += points[at] < tile.left
         while at < end and points[at] < tile.right:
-            out[points[at] - tile.left] += value * values[at]
+            shared = max(min(abs(value), values[at] * sign), 0.0)
+            out[points[at] - tile.left] += shared if queries.manhattan else value * values[at]
             at += 1
 
 
@@ -141,8 +146,13 @@ def _add_tile(tile: Tile, queries: _Rows, by_column: _Lines, terms: Terms, unsur
     return count
 
 
+@inline
+def _term(gap: float, manhattan: bool) -> float:
+    return abs(gap) if manhattan else gap * gap
+
+
 @kernel
-def _measure(A: _Lines, B: _Lines, pairs: Pairs) -> None:
+def _measure(A: _Lines, B: _Lines, manhattan: bool, pairs: Pairs) -> None:
     """The one distance, over the columns that either row fills."""
     for at in range(len(pairs.reduced)):
         query, point, total = pairs.queries[at], pairs.points[at], 0.0
@@ -155,9 +165,9 @@ def _measure(A: _Lines, B: _Lines, pairs: Pairs) -> None:
         while a < a_end and b < b_end:
             ahead = flat(A.places)[a] - flat(B.places)[b]
             gap = flat(A.values)[a] * (ahead <= 0) - flat(B.values)[b] * (ahead >= 0)
-            total, a, b = total + gap * gap, a + (ahead <= 0), b + (ahead >= 0)
+            total, a, b = total + _term(gap, manhattan), a + (ahead <= 0), b + (ahead >= 0)
         for rest in range(a, a_end):
-            total += flat(A.values)[rest] * flat(A.values)[rest]
+            total += _term(flat(A.values)[rest], manhattan)
         for rest in range(b, b_end):
-            total += flat(B.values)[rest] * flat(B.values)[rest]
+            total += _term(flat(B.values)[rest], manhattan)
         pairs.reduced[at] = total

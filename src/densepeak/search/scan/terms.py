@@ -56,7 +56,7 @@ class Terms(NamedTuple):
         sums: Sums, gaussian: Gaussian, weights: Floats, squares: tuple[Floats, Floats], d: int
     ) -> "Terms":
         # exp(t) - 1 <= 2 t up to t = 1. Beyond, a share of 2 of even the least term is too much.
-        slope = 2 * steepest_slope(gaussian)
+        slope = 2 * steepest_slope(gaussian, 2.01 * sum(float(part.max()) for part in squares))
         doubts = slope * product_error(d), slope * UNDERFLOW + 2.0**-45
         return Terms(sums, gaussian, weights, padded(squares[0]), padded(squares[1]), *doubts)
 
