@@ -51,15 +51,15 @@ class ReverseClusterer(DensityClusterer):
         else:
             graph, structured = build_graph(index, rows.weights, int(self.n_neighbors)), True
         found = rule(graph, index.workers)
-        is_core = found.cores >= 0
-        if not is_core.any():
+        cores = found.cores
+        if cores.max() < 0:
             found = Clustering(*np.zeros((2, len(index)), np.int32))
         elif not structured:
             found = Clustering(*(np.minimum(labels, 0) for labels in found))
         self.reach_ = rules.cluster_reach(graph, found.cores, self._reach_factor(), index.workers)
         self.n_neighbors_, self.n_clusters_ = graph.k, len(self.reach_)
         del graph
-        self.core_sample_indices_ = np.flatnonzero(rows.expand(is_core, absent=False))
+        self.core_sample_indices_ = np.flatnonzero(rows.expand(cores) >= 0)
         self._store_labels(found.labels)
         return self
 
