@@ -8,6 +8,7 @@ from samples import blobs
 from densepeak import DPC, kneighbors
 from densepeak.runtime.workers import Workers
 from densepeak.search.choice import build_index
+from densepeak.search.given.sparse import SparseIndex
 from densepeak.search.kdtree.index import TreeIndex
 from densepeak.search.metric import Metric
 from densepeak.search.products.index import ProductIndex
@@ -17,7 +18,7 @@ DATA = {
     "cloud": (RNG.normal(size=(2500, 70)), ProductIndex),
     "separate blobs": (blobs(4000, 50, centers=20), TreeIndex),
     "a plane in 200 columns": (RNG.normal(size=(9000, 2)) @ RNG.normal(size=(2, 200)), TreeIndex),
-    "one-hot": (np.eye(700), TreeIndex),
+    "one-hot": (np.eye(700), SparseIndex),
 }
 
 
@@ -41,7 +42,7 @@ def test_few_columns_few_rows_and_boxes_get_the_tree_with_no_probe(shape, box):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-@pytest.mark.parametrize("name", ["cloud", "separate blobs"])
+@pytest.mark.parametrize("name", ["cloud", "separate blobs", "one-hot"])
 def test_the_choice_changes_no_answer(name, metric, monkeypatch):
     X = DATA[name][0]
 

@@ -2,6 +2,7 @@
 
 The tree wins where it opens few leaves, as on separated clusters or a surface of few dimensions,
 however many columns there are. That also depends on the radius, so one fit may use both.
+Rows that are nearly all zeros, as one-hot rows are, defeat both, and are searched as sparse rows.
 """
 
 from functools import cached_property
@@ -34,6 +35,7 @@ class _Probe(NamedTuple):
     to_neighbors: Floats  # one column
     to_sample: Floats
     blur: Floats  # one column: how far off the products' distances can be
+    filled: float  # the mean number of columns that are not zero
 
 
 class AdaptiveIndex(Index):
@@ -57,8 +59,10 @@ class AdaptiveIndex(Index):
         self, density: Floats, queries: Points | None = None, standing: Standing | None = None
     ) -> Neighbors:
         index = self._for_neighbors()
-        if isinstance(index, TreeIndex):
-            self.built.pop(ProductIndex, None)  # with the pairs that it keeps for this query
+        # A scan that is not asked would go on keeping its near pairs.
+        self.built = {
+            kind: kept for kind, kept in self.built.items() if kept is index or kind is TreeIndex
+        }
         return index.nearest_denser(density, queries, standing)
 
     def densest_across(self, labels: Ints, density: Floats, radius: float) -> Floats:
@@ -81,20 +85,28 @@ class AdaptiveIndex(Index):
         index.workers, self.built[kind] = self.workers, index
         return index
 
-    # The costs below are in cycles for each pair of points, as measured with AVX-512.
-
     def _for_neighbors(self) -> Index:
         n, d = self.points.shape
         opened, shortlisted = self._shares(self._probe.to_neighbors)
         products = 0.35 + d / 100 + 7000 / n + shortlisted * d / 2
-        return self._get(TreeIndex if opened * 0.3 * d < products else ProductIndex)
+        return self._cheapest(opened * 0.3 * d, products, 2 * shortlisted)
 
     def _within(self, limit: float, gaussian: bool = False) -> Index:
         d = self.points.shape[1]
         opened, shortlisted = self._shares(limit)
         measuring = shortlisted * (0.15 * d + 8)
         products = 0.3 + d / 100 + (min(measuring, d / 30 + 0.9) if gaussian else measuring)
-        return self._get(TreeIndex if opened * (0.15 * d + 1) < products else ProductIndex)
+        return self._cheapest(opened * (0.15 * d + 1), products, 0 if gaussian else shortlisted)
+
+    def _cheapest(self, tree: float, products: float, measured: float) -> Index:
+        """Costs are in cycles for each pair of points, as measured with AVX-512."""
+        filled = self._probe.filled
+        sparse = 6 + filled / 2 + measured * (30 + 10 * filled)
+        if 2 * sparse < min(tree, products):
+            from densepeak.search.given.sparse import SparseIndex
+
+            return self._get(SparseIndex)
+        return self._get(TreeIndex if tree < products else ProductIndex)
 
     def _shares(self, limits: Floats | float) -> tuple[float, float]:
         """Of the leaves that the tree would open, and of the pairs that products would measure."""
@@ -118,7 +130,13 @@ class AdaptiveIndex(Index):
             to_leaves = self._to_leaves(embedded, whole.tree)
             to_neighbors = whole.k_nearest(min(_NEIGHBORS + 1, n), queries).reduced[:, -1:]
         lengths = np.linalg.norm(embedded - Frame.around(embedded).center, axis=1, keepdims=True)
-        return _Probe(to_leaves, to_neighbors, to_sample, 2 * rounding_error(d) * lengths)
+        return _Probe(
+            to_leaves,
+            to_neighbors,
+            to_sample,
+            2 * rounding_error(d) * lengths,
+            np.count_nonzero(rows) / len(rows),
+        )
 
     def _to_leaves(self, queries: Floats, tree: Tree) -> Floats:
         """The queries fit in one leaf, which keeps them in their order."""

@@ -8,6 +8,7 @@ distance has the same form and bound: |a| stands for a square, and what a and b 
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from densepeak.runtime.arrays import Floats, Ints, Points
 from densepeak.runtime.compiler import inline, kernel
@@ -47,15 +48,18 @@ class _Rows(NamedTuple):
 
 
 class SparseIndex(EstimateIndex):
+    """Points and queries may also be dense arrays, which is worth it if they are mostly zeros."""
+
     side = STRIP
 
     def __init__(self, points: Points, metric: Metric, workers: Workers) -> None:
         super().__init__(points, metric, workers)
-        self.filled = np.append(np.unique(points.indices), _END)
-        self.longest = int(np.diff(points.indptr).max())
-        self.own = own = self._rows(points)
+        rows = csr_array(points)
+        self.filled = np.append(np.unique(rows.indices), _END)
+        self.longest = int(np.diff(rows.indptr).max())
+        self.own = own = self._rows(rows)
         parts = own.lines.values, own.columns, own.lines.starts
-        self.by_column = _Lines.of(type(points)(parts, (len(self), len(self.filled))).tocsc())
+        self.by_column = _Lines.of(csr_array(parts, (len(self), len(self.filled))).tocsc())
 
     def reduced_distances(self, queries: Points, among: Ints | None = None) -> Floats:
         among = np.arange(len(self)) if among is None else among
@@ -66,7 +70,7 @@ class SparseIndex(EstimateIndex):
         return self._measure(self._rows(queries), pairs).reduced.reshape(n, -1)
 
     def _rows(self, X: Points) -> _Rows:
-        X = self.metric.embed(X)
+        X = self.metric.embed(csr_array(X))
         lines, sizes = _Lines.of(X), np.diff(X.indptr)
         columns = np.searchsorted(self.filled, lines.places)
         columns[self.filled[columns] != lines.places] = len(self.filled) - 1

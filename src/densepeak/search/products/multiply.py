@@ -17,7 +17,7 @@ from densepeak.runtime.lanes import WIDTH, pick, splat, vector_address
 ROWS = 8  # queries in one product
 
 
-def _register_tile() -> tuple[int, int]:
+def register_tile() -> tuple[int, int]:
     """How many queries and panels give sums that fill half of the CPU's vector registers."""
     features = cpu_target.target_context.codegen().magic_tuple()[2]
     return (ROWS, 2) if "+avx512bw" in features.split(",") else (ROWS // 2, 1)
@@ -41,7 +41,7 @@ def multiply(builder: Any, queries: Any, points: Any, steps: Any, out: Any, stri
     `queries` is the first one's place in its panel, and `points` the start of a panel.
     """
     lanes = 16 if points.type.pointee == I32 else 8
-    height, width = _register_tile()
+    height, width = register_tile()
     zero = ir.Constant(ir.VectorType(points.type.pointee, lanes), None)
     totals = [
         [cgutils.alloca_once(builder, zero.type) for _ in range(width)] for _ in range(height)
