@@ -165,3 +165,28 @@ def test_an_edited_or_newer_file_is_refused(path, changes, message):
     rewrite(path, **changes)
     with pytest.raises(ValueError, match=message):
         densepeak.load(path)
+
+
+ANSWERS = {
+    file: answers
+    for path in sorted(FIXTURES.glob("answers-*.json"))
+    for file, answers in json.loads(path.read_text()).items()
+}
+
+
+@pytest.mark.parametrize("file", ANSWERS)
+def test_a_file_of_any_version_gives_its_answers(file):
+    model = densepeak.load(FIXTURES / file)
+    estimator = model[-1] if hasattr(model, "steps") else model
+    new = pd.DataFrame(TABLE[100:130], columns=["x", "y"])
+    found = {"labels": estimator.labels_, "predict": model.predict(new)}
+    if hasattr(estimator, "recut"):
+        found["recut"] = estimator.recut(2).labels_
+    assert {key: " ".join(map(str, labels)) for key, labels in found.items()} == ANSWERS[file]
+    # What a fit sets today must come from an old file too, by conversion if need be.
+    fresh = type(estimator)().fit(X)
+    assert fresh.__getstate__().keys() <= estimator.__getstate__().keys()
+
+
+def test_every_estimator_has_a_kept_file():
+    assert {f"{method}-{VERSION}.dpk" for method in METHODS} <= ANSWERS.keys()

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from densepeak.cli.fitting import Problem
 
 _GEOMETRY = {"metric", "metric_params", "box_size"}  # without these, it is another problem
-_WARM_UP_ROWS = 300
+_WARM_UP_ROWS = 12_000  # enough to reach the kernels that only large data needs
 
 
 @click.command(cls=Sectioned)

@@ -11,7 +11,7 @@ import densepeak
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-_ESTIMATORS = {
+METHODS = {
     "density-peaks": "DensityPeaks",
     "dpc": "DPC",
     "sdpc": "SDPC",
@@ -23,8 +23,7 @@ _ESTIMATORS = {
     "record": "RECORD",
     "ndk-means": "NDKMeans",
 }
-METHODS = {method: name for method, name in _ESTIMATORS.items() if name in densepeak.__all__}
-DEFAULT_METHOD = next(iter(METHODS))
+DEFAULT_METHOD = "density-peaks"
 
 
 class Numbers(click.ParamType):  # type: ignore[type-arg]
