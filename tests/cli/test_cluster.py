@@ -10,7 +10,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
-from densepeak import DPC
+from densepeak import DPC, DensityPeaks
 from densepeak.cli.methods import CUTS, METHODS, OPTIONS, accepted, estimator_class
 
 STATIONS = "cluster stations.csv"
@@ -233,3 +233,21 @@ def test_a_list_and_a_matrix_of_distances_give_the_labels_of_the_library(run, X)
 )
 def test_geometry_flags(run, X, flags, options):
     assert run(f"{BY_DPC} -k 9 {flags}").labels() == DPC(9, **options).fit_predict(X).tolist()
+
+
+def test_a_prominence_recuts_the_default_method(run, X):
+    expected = DensityPeaks(noise=False).fit(X).recut(min_prominence=0.05).labels_
+    assert run(f"{STATIONS} --no-noise --min-prominence 0.05").labels() == expected.tolist()
+
+
+def test_a_graph_too_large_for_memory_is_refused(refused, monkeypatch):
+    monkeypatch.setattr("densepeak.files.memory.memory_limit", lambda: 10**6)
+    message = refused(f"{STATIONS} -m krdbscan --n-neighbors 500")
+    assert "not enough memory: finding 500 neighbours for each of 600 rows" in message
+
+
+def test_a_partial_list_of_distances_is_a_neighbour_graph(run):
+    pairs = [(i, j) for group in (range(10), range(20, 30)) for i, j in combinations(group, 2)]
+    text = "".join(f"{i} {j} {j - i}\n" for i, j in pairs)
+    labels = run("cluster - -m dpc-knn --metric precomputed -k 2", text).labels()
+    assert labels in ([0] * 10 + [1] * 10, [1] * 10 + [0] * 10)
