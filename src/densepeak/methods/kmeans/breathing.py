@@ -5,12 +5,14 @@ runs them again. The other centres keep their numbers, and stay put unless a mov
 assigner and the survey work only where the breath stirs.
 """
 
+import itertools
 import math
 
 import numpy as np
 
 from densepeak.methods.kmeans.axes import leading_axes
-from densepeak.methods.kmeans.lloyd import lloyd
+from densepeak.methods.kmeans.lloyd import Stop, lloyd
+from densepeak.methods.kmeans.progress import counter
 from densepeak.methods.kmeans.source import LocalSource
 from densepeak.methods.kmeans.survey import Survey, Surveyor
 from densepeak.runtime.arrays import Floats
@@ -18,39 +20,37 @@ from densepeak.search.centers.sums import Frame
 
 # A centre moves if that gains this share of a cluster's mean error.
 _BREATHING_IN, _BREATHING_OUT, _POLISHING = 0.1, 5e-4, 3e-5
-_NEAR = 0.03  # Centres within this share of it from the best inertia are worth going on from.
+_NEAR = 0.03  # Centres this share of it above the best inertia are still worth going on from.
 _GAIN = 1e-4  # A breath succeeds if it takes this share off the best inertia.
 _PATIENCE = 25  # Leaping ends after this many failures in a row.
 _AXIS_POINTS = 256  # A cluster's principal axis is that of about this many of its points.
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-def breathe(source: LocalSource, frame: Frame, centers: Floats, max_iter: int) -> Floats:
+def breathe(source: LocalSource, frame: Frame, centers: Floats, max_iter: int) -> Survey:
     """The best centres that breathing finds from these."""
-    k = len(centers)
-    room = min(k, len(source.points) - k)
-    if k == 1 or not room:
-        return centers
-    search = _Search(source, frame, centers, max_iter)
+    search, k = _Search(source, frame, centers, max_iter), len(centers)
+    room = min(k, len(source.points) - k) if k > 1 else 0
+    with counter("breaths", source.workers.verbose) as count:
+        # Splits even out the error among the clusters.
+        depth = min(max(5, k // 10), room)
+        while depth and search.best.inertia:
+            if not search.breathe(_split(search.surveyor, search.now, depth), protect_new=False):
+                depth -= max(depth // 4, 1)
+            count()
 
-    # Splits even out the error among the clusters.
-    depth = min(max(5, k // 10), room)
-    while depth and search.best.inertia:
-        if not search.breathe(_split(search.surveyor, search.now, depth), protect_new=False):
-            depth -= max(depth // 4, 1)
-
-    # Leaps reach what no split does: a few far points, or another way to cut the same shape.
-    failures = breaths = drawn = 0
-    while failures < _PATIENCE and search.best.inertia:
-        breaths += 1
-        count = 1 + breaths % min(max(3, k // 20), room)
-        draws = [(drawn + i + 1) * _GOLDEN % 1 for i in range(count)]
-        drawn += count
-        if not search.is_near():
-            search.now = search.surveyor.survey(search.best.centers)
-        grown = np.vstack([search.now.centers, search.surveyor.misfits_at(draws)])
-        failures = 0 if search.breathe(grown, protect_new=True) else failures + 1
-    return search.best.centers
+        # Leaps reach what no split does: a few far points, or another way to cut the same shape.
+        sizes = itertools.cycle(range(1, 1 + min(max(3, k // 20), room)))
+        shares = (draw * _GOLDEN % 1 for draw in itertools.count(1))
+        failures = 0
+        while room and failures < _PATIENCE and search.best.inertia:
+            if not search.is_near():
+                search.now = search.surveyor.survey(search.best.centers)
+            added = search.surveyor.misfits_at(list(itertools.islice(shares, next(sizes))))
+            success = search.breathe(np.vstack([search.now.centers, added]), protect_new=True)
+            failures = 0 if success else failures + 1
+            count()
+    return search.best
 
 
 class _Search:
@@ -79,8 +79,8 @@ class _Search:
         return self.now.inertia <= self.best.inertia * (1 + _NEAR / self.k)
 
     def _settle(self, centers: Floats, share: float) -> Survey:
-        worthwhile = share * self.best.inertia / self.k
-        run = lloyd(self.source, self.frame, centers, self.max_iter, worthwhile)
+        stop = Stop(self.max_iter, center_gain=share * self.best.inertia / self.k)
+        run = lloyd(self.source, self.frame, centers, stop)
         return self.surveyor.survey(run.centers, utilities=len(centers) > self.k)
 
 

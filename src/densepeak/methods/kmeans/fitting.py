@@ -6,13 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from densepeak.methods.kmeans.breathing import breathe
-from densepeak.methods.kmeans.lloyd import lloyd
+from densepeak.methods.kmeans.lloyd import Stop, lloyd
 from densepeak.methods.kmeans.seeding import PAPER, QUICK, Style, grid_seeds
 from densepeak.methods.kmeans.source import LocalSource, Ranking, Source
 from densepeak.runtime.arrays import Floats
 from densepeak.runtime.workers import Workers
 from densepeak.search.centers.extent import Extent
 from densepeak.search.centers.sums import Frame, frame_for
+
+# On more points than this, a refined fit ends with the first iteration that gains under this share
+# of the inertia. The hundreds that may follow gain next to nothing, and on a cluster each is a job.
+_VERY_MANY, _TOLERANCE = 2**20, 1e-4
 
 
 class Plan(NamedTuple):
@@ -33,14 +37,16 @@ class Solution(NamedTuple):
 
 def fit_kmeans(source: Source, extent: Extent, plan: Plan, workers: Workers) -> Solution:
     """Seed, breathe and iterate. `extent` is the source's."""
-    frame, centers = frame_for(extent), plan.start
+    frame, centers, stop = frame_for(extent), plan.start, Stop(plan.max_iter)
     if extent.n <= 2 * _sample_size(plan.k):
         source = source.gathered()
     if plan.refine:
-        centers = _refined(source, extent, frame, plan, workers)
+        centers, estimate = _refined(source, extent, frame, plan, workers)
+        if extent.n > _VERY_MANY:
+            stop = Stop(plan.max_iter, total_gain=_TOLERANCE * estimate)
     elif centers is None:
         centers = paper_seeds(source, extent, plan.k, workers)
-    centers, n_iter = lloyd(source, frame, centers, plan.max_iter)
+    centers, n_iter = lloyd(source, frame, centers, stop, workers.verbose)
     inertia = float(source.inertia(frame, centers)) / frame.weight_scale
     return Solution(centers, inertia, n_iter, frame)
 
@@ -57,21 +63,27 @@ def _sample_size(k: int) -> int:
     return max(2**15, 64 * k)
 
 
-def _refined(source: Source, extent: Extent, frame: Frame, plan: Plan, workers: Workers) -> Floats:
+def _refined(
+    source: Source, extent: Extent, frame: Frame, plan: Plan, workers: Workers
+) -> tuple[Floats, float]:
+    """The centres after breathing, and an estimate of their scaled inertia."""
     k, size, centers = plan.k, _sample_size(plan.k), plan.start
     if extent.n <= 2 * size:
         sample = source.gathered()
         centers = _seeds(sample, k, QUICK, 2 * size) if centers is None else centers
-        return breathe(sample, frame, centers, plan.max_iter)
+        best = breathe(sample, frame, centers, plan.max_iter)
+        return best.centers, best.inertia
 
     # A rough solution shows which points matter: a few far ones can outweigh all the rest.
     pilot = _sample(source, frame, Ranking(None, 1.0), size // 4, workers)
     pilot_frame = frame_for(pilot.extent())
     centers = _seeds(pilot, k, QUICK) if centers is None else centers
-    centers = lloyd(pilot, pilot_frame, centers, 5).centers
+    centers = lloyd(pilot, pilot_frame, centers, Stop(5)).centers
     typical = float(pilot.inertia(pilot_frame, centers)) / pilot_frame.scaled(pilot.weights).sum()
     sample = _sample(source, frame, Ranking(centers, typical or 1.0), size, workers)
-    return breathe(sample, frame_for(sample.extent()), centers, plan.max_iter)
+    sample_frame = frame_for(sample.extent())
+    best = breathe(sample, sample_frame, centers, plan.max_iter)
+    return best.centers, best.inertia / sample_frame.weight_scale
 
 
 def _seeds(sample: LocalSource, k: int, style: Style, most_rows: int = 0) -> Floats:

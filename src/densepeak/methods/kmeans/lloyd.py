@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from densepeak.methods.kmeans.progress import counter
 from densepeak.methods.kmeans.source import Ranking, Source
 from densepeak.runtime.arrays import Floats
 from densepeak.runtime.compiler import kernel
@@ -12,48 +13,58 @@ from densepeak.search.centers.sums import Frame, cluster_means, cluster_sizes, m
 from densepeak.search.centers.vectors import squared_gap
 
 
+class Stop(NamedTuple):
+    """When to stop before every centre is its cluster's mean. Gains are of scaled inertia."""
+
+    max_iter: int
+    center_gain: float = 0.0  # a centre stays where it is if its move would gain less
+    total_gain: float = 0.0  # an iteration whose moves together gain less is the last
+
+
 class Run(NamedTuple):
     centers: Floats
     n_iter: int
 
 
-def lloyd(
-    source: Source, frame: Frame, centers: Floats, max_iter: int, worthwhile: float = 0.0
-) -> Run:
-    """Move the centres to their clusters' means until they stay. No cluster ends up empty.
-
-    A centre also stays if its move would lower the scaled inertia by less than `worthwhile`.
-    """
-    n_iter = 0
-    while n_iter < max_iter:
-        n_iter += 1
-        tally = source.tally(frame, centers)
-        if not cluster_sizes(tally).all():
-            tally = _fill_empty(source, frame, centers, tally.copy())[0]
-            centers = cluster_means(tally, frame.origin)[0]
-            continue
-        means, weights = cluster_means(tally, frame.origin)
-        if not _hold_back(means, centers, weights, worthwhile):
-            return Run(centers, n_iter)
-        centers = means
+def lloyd(source: Source, frame: Frame, centers: Floats, stop: Stop, verbose: bool = False) -> Run:
+    """Move the centres to their clusters' means until they stay. No cluster ends up empty."""
+    n_iter, gain = 0, np.inf
+    with counter("iterations", verbose) as count:
+        while n_iter < stop.max_iter and gain >= stop.total_gain:
+            n_iter += 1
+            tally = source.tally(frame, centers)
+            if cluster_sizes(tally).all():
+                means, weights = cluster_means(tally, frame.origin)
+                moves, gain = _hold_back(means, centers, weights, stop.center_gain)
+                if not moves:
+                    return Run(centers, n_iter)
+            else:
+                tally = _fill_empty(source, frame, centers, tally.copy())[0]
+                means = cluster_means(tally, frame.origin)[0]
+            centers = means
+            count()
     return Run(_occupy(source, frame, centers), n_iter)
 
 
 @kernel
-def _hold_back(means: Floats, centers: Floats, weights: Floats, worthwhile: float) -> bool:
-    """Put the centre in place of each mean that is not worth the move. Returns whether any is."""
+def _hold_back(means: Floats, centers: Floats, weights: Floats, least: float) -> tuple[bool, float]:
+    """Put the centre in place of each mean that gains too little.
+
+    Returns whether any centre still moves, and what the moves gain.
+    """
     k, d = centers.shape
-    moves = False
+    moves, total = False, 0.0
     for cluster in range(k):
-        mean, center, differs = shifted(means, cluster * d), shifted(centers, cluster * d), False
-        for axis in range(d):
-            differs |= mean[axis] != center[axis]
-        if weights[cluster] * squared_gap(mean, center, d) >= worthwhile:
-            moves |= differs
+        mean, center = shifted(means, cluster * d), shifted(centers, cluster * d)
+        gain = weights[cluster] * squared_gap(mean, center, d)
+        if gain >= least:
+            total += gain
+            for axis in range(d):
+                moves |= mean[axis] != center[axis]
         else:
             for axis in range(d):
                 mean[axis] = center[axis]
-    return moves
+    return moves, total
 
 
 def _fill_empty(
@@ -61,7 +72,8 @@ def _fill_empty(
 ) -> tuple[Floats, Floats]:
     """Give each empty cluster the worst-fitted point that is not alone in its own.
 
-    Returns the tally after that, and the centres with each empty one put on its point.
+    Returns the tally after that, and the centres with each empty one put on its point, unless
+    another centre is there already.
     """
     sizes, centers = cluster_sizes(tally), centers.copy()
     empty = np.flatnonzero(sizes == 0).tolist()
@@ -70,7 +82,8 @@ def _fill_empty(
         if empty and sizes[worst.labels[i]] > 1:
             taker = empty.pop(0)
             move_one(tally, frame, worst.points[i], worst.weights[i], int(worst.labels[i]), taker)
-            centers[taker] = worst.points[i]
+            if worst.priority[i]:
+                centers[taker] = worst.points[i]
     return tally, centers
 
 

@@ -90,12 +90,12 @@ class LocalSource:
         return self
 
     def tally(self, frame: Frame, centers: Floats) -> Floats:
-        return self._assigner_in(frame).assign(centers)
+        return self._assigner_for(frame, centers).assign(centers)
 
     def labels(self, frame: Frame, centers: Floats) -> Ints:
         """The nearest centre of each point."""
         self.tally(frame, centers)
-        return self._assigner_in(frame).labels()
+        return self._assigner_for(frame, centers).labels()
 
     def top(self, frame: Frame, ranking: Ranking, count: int) -> Top:
         n, d = self.points.shape
@@ -119,9 +119,9 @@ class LocalSource:
         errors *= frame.scaled(self.weights)
         return exact_sum(errors)
 
-    def _assigner_in(self, frame: Frame) -> Assigner:
+    def _assigner_for(self, frame: Frame, centers: Floats) -> Assigner:
         if self._assigner is None:
-            self._assigner = build_assigner(self.points, self.weights, frame, self.workers)
+            self._assigner = build_assigner(self.points, self.weights, frame, centers, self.workers)
         return self._assigner
 
     def _errors(self, centers: Floats, labels: Ints) -> Floats:

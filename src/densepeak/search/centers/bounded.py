@@ -10,7 +10,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
@@ -18,7 +17,7 @@ from densepeak.runtime.instructions import Pointer, flat, scratch, shifted
 from densepeak.runtime.workers import Workers
 from densepeak.search.centers.assigner import Assigner
 from densepeak.search.centers.direct import moved_centers
-from densepeak.search.centers.panels import Panels, lay_out, least_offset, score_tile
+from densepeak.search.centers.panels import Panels, Singles, convert_points, lay_out, score_tile
 from densepeak.search.centers.sums import Frame, Ledger, move_point, open_ledger
 from densepeak.search.centers.tiles import PANEL, ROWS
 from densepeak.search.centers.vectors import dot
@@ -32,8 +31,7 @@ class Copy(NamedTuple):
 
     points: Floats
     weights: Floats
-    singles: NDArray[np.float32]  # (points - middle) * scale, under 2**30
-    norms: Floats  # their squared lengths
+    singles: Singles
     labels: Ints  # -1 at first
     upper: Floats  # the bounds, times the scale
     lower: Floats
@@ -56,9 +54,11 @@ class BoundedAssigner(Assigner):
         # The error grows with the distance from the middle, which an outlier must not drag away.
         self._middle = np.median(points[:: n // 32 + 1], axis=0)
         self._scale = math.ldexp(1.0, min(29 - math.frexp(frame.reach)[1], 500))
-        singles, labels = np.empty((n, d), np.float32), np.full(n, -1, np.int32)
-        self._copy = Copy(points, weights, singles, np.empty(n), labels, np.zeros(n), np.zeros(n))
-        workers.run(_convert, n, self._copy, self._middle, self._scale, grain=1 + 2**18 // d)
+        singles = Singles(np.empty((n, d + 1), np.float32), np.empty(n))
+        args = points, self._middle, self._scale, singles
+        workers.run(convert_points, n, *args, grain=1 + 2**18 // d)
+        labels = np.full(n, -1, np.int32)
+        self._copy = Copy(points, weights, singles, labels, np.zeros(n), np.zeros(n))
 
     def labels(self) -> Ints:
         return self._copy.labels
@@ -69,16 +69,6 @@ class BoundedAssigner(Assigner):
         cost = (d + 16) * (k + PANEL)  # of a point
         grain = n if n * cost < 2**25 else _BATCH * (1 + 2**21 // (_BATCH * cost))
         self._sweep(_rescore, n, self._copy, step, grain=grain)
-
-
-@kernel
-def _convert(start: int, stop: int, copy: Copy, middle: Floats, scale: float) -> None:
-    d = len(middle)
-    for i in range(start, stop):
-        point, single = shifted(copy.points, i * d), shifted(copy.singles, i * d)
-        for axis in range(d):
-            single[axis] = (point[axis] - flat(middle)[axis]) * scale
-        flat(copy.norms)[i] = dot(single, single, d)
 
 
 @kernel
@@ -142,7 +132,7 @@ def _against_movers(
     nearest, left = scratch(ROWS, np.int64), 0
     for tile in range(0, count, ROWS):
         rows, size = shifted(doubtful, tile), min(ROWS, count - tile)
-        score_tile(copy.singles, copy.norms, rows, size, step.movers, scores, nearest, least, most)
+        score_tile(copy.singles, rows, size, step.movers, scores, nearest, least, most)
         for row in range(size):
             i = rows[row]
             label, above, rival = flat(copy.labels)[i], flat(copy.upper)[i], least[row]
@@ -166,15 +156,15 @@ def _against_all(
     (k, d), nearest = step.centers.shape, scratch(ROWS, np.int64)
     for tile in range(0, count, ROWS):
         rows, size = shifted(doubtful, tile), min(ROWS, count - tile)
-        score_tile(copy.singles, copy.norms, rows, size, step.every, scores, nearest, least, most)
+        score_tile(copy.singles, rows, size, step.every, scores, nearest, least, most)
         for row in range(size):
             i, label, below = rows[row], nearest[row], math.sqrt(least[ROWS + row])
             if not most[row] < least[ROWS + row]:
-                limit = most[row] - least_offset(step.every, flat(copy.norms)[i], d)
                 point, best, below = shifted(copy.points, i * d), np.inf, 0.0
                 label = 0
                 for center in range(k):
-                    if not scores[(center & -PANEL) * ROWS + row * PANEL + center % PANEL] > limit:
+                    score = scores[(center & -PANEL) * ROWS + row * PANEL + center % PANEL]
+                    if not score > most[row]:
                         exact = squared_distance(point, shifted(step.centers, center * d), d, None)
                         if exact < best:
                             best, label = exact, center

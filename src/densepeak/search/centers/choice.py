@@ -1,14 +1,31 @@
 """The choice of an assigner, which never changes an answer."""
 
+import numpy as np
+
 from densepeak.runtime.arrays import Floats
 from densepeak.runtime.workers import Workers
 from densepeak.search.centers.assigner import Assigner
 from densepeak.search.centers.bounded import BoundedAssigner
+from densepeak.search.centers.direct import as_blocks, center_distances
 from densepeak.search.centers.pruned import PrunedAssigner
 from densepeak.search.centers.sums import Frame
 
 
-def build_assigner(points: Floats, weights: Floats, frame: Frame, workers: Workers) -> Assigner:
-    """An assigner of at least one point."""
-    kind = PrunedAssigner if points.shape[1] <= 8 else BoundedAssigner
+def build_assigner(
+    points: Floats, weights: Floats, frame: Frame, centers: Floats, workers: Workers
+) -> Assigner:
+    """An assigner of at least one point, for centres like these."""
+    kind = PrunedAssigner if _tree_prunes(points, centers) else BoundedAssigner
     return kind(points, weights, frame, workers)
+
+
+def _tree_prunes(points: Floats, centers: Floats) -> bool:
+    """It does in low dimension, and in any where most of many centres are far from each point."""
+    if points.shape[1] <= 5:
+        return True
+    if len(centers) <= 32:
+        return False
+    probes = points[:: len(points) // 32 + 1].copy()
+    distances = np.empty((len(probes), len(centers)))
+    center_distances(0, len(probes), probes, as_blocks(centers), distances)
+    return bool((distances / 3 <= distances.min(axis=1, keepdims=True)).mean() < 0.125)

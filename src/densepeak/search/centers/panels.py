@@ -1,10 +1,10 @@
 """Bounds on squared distances, from float32 products of points and centres.
 
-With x and c shifted and scaled, the score |c|^2 - 2 x.c is the squared distance less |x|^2.
-Rounding the inputs, d products and sums, and the low bits of a key move it by less than
-`rounding * (2 |c|^2 + |x|^2)`, where rounding is m u / (1 - m u) for u = 2^-24 and
-m = d + 10 + 2 * (the mask of those bits). That covers the rounding of the float64 distance too.
-Each centre's share is taken off its score beforehand, so a far centre blurs no other.
+With x and c shifted and scaled, a score is |x|^2 + |c|^2 - 2 x.c. Rounding the inputs and the d
+products and sums moves it by less than `rounding * (|x|^2 + |c|^2)`, where rounding is
+2 m u / (1 - m u) for u = 2^-24 and m = d + 8. That covers the rounding of the float64 distance too.
+Both squares are lowered by that share beforehand: a score is then a lower bound, and a far centre
+or point blurs no other.
 """
 
 from typing import NamedTuple
@@ -22,13 +22,19 @@ _EDGE = 2.0**45  # A centre beyond this is scored as if it were here, which is n
 _UNDERFLOW = 2.0**-100  # More than one product can lose below float32's range.
 
 
+class Singles(NamedTuple):
+    """The points, ready to be scored."""
+
+    values: NDArray[np.float32]  # (n, d + 1): (point - middle) * scale, under 2**30; its square
+    margins: Floats  # of each point: its share of what makes a score an upper bound
+
+
 class Panels(NamedTuple):
     """Some of the centres, ready to be scored."""
 
     numbers: Ints
     values: NDArray[np.float32]  # (panels, d + 1, PANEL), flat
-    margins: Floats  # of each centre: what its score must gain to be an upper bound
-    rounding: float
+    margins: Floats  # of each centre: its share of what makes a score an upper bound
 
 
 @inline
@@ -37,13 +43,32 @@ def _key_mask(k: int) -> int:
     return int((1 << bit_length((k - 1) | (PANEL - 1))) - 1)
 
 
+@inline
+def _rounding(d: int) -> float:
+    share = (d + 8) * 2.0**-24
+    return 2 * share / (1 - share) if share < 0.25 else np.inf
+
+
+@kernel
+def convert_points(
+    start: int, stop: int, points: Floats, middle: Floats, scale: float, singles: Singles
+) -> None:
+    """Fill in the float32 form of some points."""
+    d = len(middle)
+    for i in range(start, stop):
+        point, single = shifted(points, i * d), shifted(singles.values, i * (d + 1))
+        for axis in range(d):
+            single[axis] = (point[axis] - flat(middle)[axis]) * scale
+        norm = dot(single, single, d)
+        single[d] = norm * max(1 - _rounding(d), 0.0) - d * _UNDERFLOW
+        flat(singles.margins)[i] = 2 * (_rounding(d) * norm + d * _UNDERFLOW)
+
+
 @kernel
 def lay_out(centers: Floats, numbers: Ints, middle: Floats, scale: float) -> Panels:
     """The panels of the centres with these numbers."""
     k, d = len(numbers), len(middle)
     n_panels, size = -(-k // PANEL), (d + 1) * PANEL
-    rounding = (d + 10 + 2 * _key_mask(max(k, 1))) * 2.0**-24
-    rounding = rounding / (1 - rounding) if rounding < 0.25 else np.inf
     memory = np.zeros(n_panels * size + PANEL, np.float32)
     values = memory[-np.int64(memory.ctypes.data) % 64 // 4 :][: n_panels * size]
     values[-PANEL:] = 2.0**127
@@ -56,21 +81,14 @@ def lay_out(centers: Floats, numbers: Ints, middle: Floats, scale: float) -> Pan
         for axis in range(d):
             factors[axis * PANEL] = -2 * flat(row)[axis]
         norm = dot(flat(row), flat(row), d)
-        factors[d * PANEL] = norm * max(1 - 2 * rounding, 0.0)
-        margins[place] = 4 * rounding * norm if norm < _EDGE**2 else np.inf
-    return Panels(numbers, values, margins, rounding)
-
-
-@inline
-def least_offset(panels: Panels, norm: float, d: int) -> float:
-    """What makes a point's scores lower bounds on its squared distances."""
-    return norm * (1 - panels.rounding) - d * _UNDERFLOW
+        factors[d * PANEL] = norm * max(1 - _rounding(d), 0.0)
+        margins[place] = 2 * _rounding(d) * norm if norm < _EDGE**2 else np.inf
+    return Panels(numbers, values, margins)
 
 
 @inline
 def score_tile(
-    singles: NDArray[np.float32],
-    norms: Floats,
+    singles: Singles,
     rows: Pointer,
     size: int,
     panels: Panels,
@@ -84,7 +102,7 @@ def score_tile(
     `most[row]` is an upper bound on the squared distance to that centre, `least[row]` a lower bound
     for every centre, and `least[ROWS + row]` one for every other centre.
     """
-    k, d = len(panels.numbers), singles.shape[1]
+    k, d = len(panels.numbers), singles.values.shape[1] - 1
     n_panels, full = -(-k // PANEL), scratch(ROWS, np.int64)
     for row in range(ROWS):
         full[row] = rows[min(row, size - 1)]
@@ -92,17 +110,15 @@ def score_tile(
         factors = shifted(panels.values, panel * (d + 1) * PANEL)
         target = shifted(scores, panel * ROWS * PANEL)
         if panel + 1 < n_panels:
-            score_two_panels(singles, full, d, factors, target)
+            score_two_panels(singles.values, full, d, factors, target)
         else:
-            score_one_panel(singles, full, d, factors, target)
+            score_one_panel(singles.values, full, d, factors, target)
     keys, places = scratch(PANEL, np.float32), scratch(PANEL, np.int32)
     least_two(scores, n_panels, _key_mask(k), keys, places)
+    blur = (_key_mask(k) + 1) * 2.0**-22  # the share of a key that its low bits can change
     for row in range(ROWS):
-        norm, place = flat(norms)[full[row]], places[row]
-        offset = least_offset(panels, norm, d)
-        nearest[row] = flat(panels.numbers)[place]
-        least[row], least[ROWS + row] = (
-            max(keys[row] + offset, 0.0),
-            max(keys[ROWS + row] + offset, 0.0),
-        )
-        most[row] = keys[row] + flat(panels.margins)[place] + (2 * norm - offset)
+        nearest[row] = flat(panels.numbers)[places[row]]
+        least[row] = max(keys[row], 0.0) * max(1 - blur, 0.0)
+        least[ROWS + row] = max(keys[ROWS + row], 0.0) * max(1 - blur, 0.0)
+        margin = flat(panels.margins)[places[row]] + flat(singles.margins)[full[row]]
+        most[row] = max(keys[row], 0.0) * (1 + blur) + margin

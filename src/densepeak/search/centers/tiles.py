@@ -22,13 +22,21 @@ def _load(builder: Any, array: Any, offset: Any) -> Any:
 
 def _scorer(n_panels: int) -> Instruction:
     def score(builder: Any, points: Any, rows: Any, d: Any, panels: Any, scores: Any) -> None:
-        """Write each panel's scores, an array (ROWS, PANEL): constant + point . factors."""
+        """Write each panel's scores, an array (ROWS, PANEL).
+
+        A point is d coordinates and a constant. Its score is the two constants + point . factors.
+        """
         numbers = [builder.load(builder.gep(rows, [I64(row)])) for row in range(ROWS)]
-        starts = [builder.gep(points, [builder.mul(number, d)]) for number in numbers]
+        starts = [
+            builder.gep(points, [builder.mul(number, builder.add(d, I64(1)))]) for number in numbers
+        ]
         size = builder.mul(builder.add(d, I64(1)), I64(PANEL))
         firsts = [builder.gep(panels, [builder.mul(size, I64(i))]) for i in range(n_panels)]
         constants = [_load(builder, first, builder.mul(d, I64(PANEL))) for first in firsts]
-        sums = [[cgutils.alloca_once_value(builder, c) for _ in starts] for c in constants]
+        own = [splat(builder, builder.load(builder.gep(start, [d])), PANEL) for start in starts]
+        sums = [
+            [cgutils.alloca_once_value(builder, builder.fadd(c, o)) for o in own] for c in constants
+        ]
         with cgutils.for_range(builder, d) as loop:
             factors = [_load(builder, at, builder.mul(loop.index, I64(PANEL))) for at in firsts]
             for row, start in enumerate(starts):
