@@ -24,6 +24,7 @@ ESTIMATORS = [
     *(estimator() for estimator in CLASSES),
     densepeak.DPC(4, kernel="cutoff", halo=True),
     densepeak.SDPC(4, assign="center"),
+    densepeak.NDKMeans(4, refine=False),
 ]
 COUNTED = [estimator for estimator in CLASSES if "n_clusters" in estimator().get_params()]
 PER_ROW = ("labels_", "density_", "halo_", "retained_", "probabilities_")

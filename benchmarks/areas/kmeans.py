@@ -1,12 +1,14 @@
 """NDK-means."""
 
+import os
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from sklearn.cluster import KMeans
 
 from benchmarks.data import blobs, cloud, public, size
-from benchmarks.harness import Case, Contender
+from benchmarks.harness import Case, Contender, Unavailable
 from densepeak import NDKMeans
 
 ITERATIONS = 50
@@ -18,6 +20,7 @@ PUBLIC = {
     "papers/letter": 26,
     "papers/optdigits": 10,
     "large/mnist_5k": 10,
+    "papers/iris": 3,
 }
 
 
@@ -70,6 +73,62 @@ def fits(k):
     ]
 
 
+def predictions(k):
+    def fitted(kind, X):
+        centers = start(X, k)
+        return kind(k, init=centers, max_iter=1).fit(centers), X
+
+    def predict(prepared):
+        return prepared[0].predict(prepared[1])
+
+    def same_labels(ours, theirs):
+        return f"{(ours == theirs).mean():.3%} equal labels"
+
+    return [
+        Contender("NDKMeans", predict, partial(fitted, NDKMeans)),
+        Contender("scikit-learn", predict, partial(fitted, KMeans), same_labels),
+    ]
+
+
+def labelled_sets():
+    """The rows and the number of classes of every set in papers/ and battery/."""
+    if "DENSEPEAK_DATA" not in os.environ:
+        raise Unavailable("DENSEPEAK_DATA is not set")
+    sets, folder = {}, Path(os.environ["DENSEPEAK_DATA"])
+    for path in sorted([*folder.glob("papers/*.npz"), *folder.glob("battery/*.npz")]):
+        with np.load(path) as stored:
+            sets[path.stem] = stored["X"], int(stored["y"].max()) + 1
+    return sets
+
+
+def inertias(fit, sets):
+    return {name: fit(X, k).inertia_ for name, (X, k) in sets.items()}
+
+
+def inertia_ratios(ours, theirs):
+    ratios = {name: ours[name] / theirs[name] for name in ours}
+    mean, worst = np.exp(np.log(list(ratios.values())).mean()), max(ratios, key=ratios.get)
+    return f"densepeak's inertia is {mean:.4f} of this, at worst {ratios[worst]:.4f} ({worst})"
+
+
+def qualities():
+    def restarts(n_init):
+        def fit(X, k):
+            return KMeans(k, n_init=n_init, random_state=0).fit(X)
+
+        return Contender(f"KMeans(n_init={n_init})", partial(inertias, fit), agrees=inertia_ratios)
+
+    def paper(X, k):
+        return NDKMeans(k, refine=False).fit(X)
+
+    return [
+        Contender("NDKMeans", partial(inertias, lambda X, k: NDKMeans(k).fit(X))),
+        Contender("NDKMeans(refine=False)", partial(inertias, paper), agrees=inertia_ratios),
+        restarts(1),
+        restarts(10),
+    ]
+
+
 def cases():
     inputs = {f"blobs {size(n, d)}": partial(blobs, n, d) for n, d in BLOBS}
     wide = {
@@ -83,4 +142,8 @@ def cases():
         yield Case(f"fit, {name}, k = 20", data, fits(20))
     for name, k in PUBLIC.items():
         yield Case(f"fit, {name}, k = {k}", partial(public, name), fits(k))
+    for name in ("blobs 1M x 2", "cloud 50k x 128"):
+        for k in (20, 256):
+            yield Case(f"predict, {name}, k = {k}", (inputs | wide)[name], predictions(k))
+    yield Case("quality, every labelled set with its true k", labelled_sets, qualities())
     yield Case("fit, blobs 20M x 3, k = 1000", partial(blobs, 2 * 10**7, 3), fits(1000)[:1], True)

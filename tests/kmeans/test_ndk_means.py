@@ -206,3 +206,24 @@ def test_scikit_learn_takes_ndk_init(kind, dtype):
 
 def test_ndk_init_repeats_rows_when_there_are_too_few():
     assert_array_equal(ndk_init([[1, 2], [3, 4], [1, 2]], 3), [[1, 2], [3, 4], [1, 2]])
+
+
+def test_ten_restarts_do_no_better_on_the_small_public_sets(data_folder, dataset):
+    ratios = {}
+    for path in sorted(data_folder.glob("battery/*.npz")):
+        X, y = dataset(f"battery/{path.stem}")
+        if len(X) < 2500:
+            restarts = KMeans(y.max() + 1, n_init=10, random_state=0).fit(X)
+            ratios[path.stem] = NDKMeans(y.max() + 1).fit(X).inertia_ / restarts.inertia_
+    assert max(ratios.values()) <= 1.02
+    assert np.log(list(ratios.values())).mean() < 0
+
+
+def test_a_fit_of_very_many_rows_ends_at_a_tolerance(monkeypatch):
+    X = np.random.default_rng(0).standard_normal((70_000, 3))
+    exact = NDKMeans(30).fit(X)
+    monkeypatch.setattr("densepeak.methods.kmeans.fitting._VERY_MANY", 60_000)
+    early = NDKMeans(30).fit(X)
+    assert 1 < early.n_iter_ < exact.n_iter_
+    assert exact.inertia_ < early.inertia_ < 1.01 * exact.inertia_
+    assert_array_equal(early.predict(X), early.labels_)

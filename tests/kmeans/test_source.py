@@ -57,6 +57,8 @@ def test_partitions_change_no_bit(d, way):
     one, other = (fit_kmeans(source, source.extent(), plan, Workers()) for source in (whole, split))
     assert_array_equal(one.centers, other.centers)
     assert (one.inertia, one.n_iter) == (other.inertia, other.n_iter)
+    if way == "default":
+        assert split.rounds <= other.n_iter + 5
 
 
 @pytest.mark.parametrize("d", [2, 130])

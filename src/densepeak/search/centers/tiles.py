@@ -1,5 +1,6 @@
 """Vector instructions that score a few float32 points against every centre."""
 
+from itertools import product
 from typing import Any
 
 from llvmlite import ir
@@ -8,6 +9,7 @@ from numba.core import cgutils
 
 from densepeak.runtime.instructions import I32, I64, Instruction, call, instruction
 from densepeak.runtime.lanes import pick, splat, vector_address
+from densepeak.search.products.multiply import register_tile
 
 ROWS = 8  # The points of a tile.
 PANEL = 16  # The centres of a panel: an array (d + 1, PANEL), of factors and then constants.
@@ -26,28 +28,39 @@ def _scorer(n_panels: int) -> Instruction:
 
         A point is d coordinates and a constant. Its score is the two constants + point . factors.
         """
+        length = builder.add(d, I64(1))
+
+        def add_up(some_rows: range, some_panels: range) -> None:
+            def operands(step: Any) -> dict[tuple[int, int], tuple[Any, Any]]:
+                values = {row: builder.load(builder.gep(starts[row], [step])) for row in some_rows}
+                line = builder.mul(step, I64(PANEL))
+                lines = {panel: _load(builder, firsts[panel], line) for panel in some_panels}
+                return {
+                    (panel, row): (splat(builder, values[row], PANEL), lines[panel])
+                    for row in some_rows
+                    for panel in some_panels
+                }
+
+            sums = {
+                cell: cgutils.alloca_once_value(builder, builder.fadd(*constants))
+                for cell, constants in operands(d).items()
+            }
+            with cgutils.for_range(builder, d) as loop:
+                for cell, factors in operands(loop.index).items():
+                    name, before = f"llvm.fmuladd.v{PANEL}f32", builder.load(sums[cell])
+                    builder.store(call(builder, name, _SCORES, *factors, before), sums[cell])
+            for (panel, row), total in sums.items():
+                target = vector_address(builder, scores, I64((panel * ROWS + row) * PANEL), PANEL)
+                builder.store(builder.load(total), target, align=4)
+
         numbers = [builder.load(builder.gep(rows, [I64(row)])) for row in range(ROWS)]
-        starts = [
-            builder.gep(points, [builder.mul(number, builder.add(d, I64(1)))]) for number in numbers
+        starts = [builder.gep(points, [builder.mul(number, length)]) for number in numbers]
+        firsts = [
+            builder.gep(panels, [builder.mul(length, I64(i * PANEL))]) for i in range(n_panels)
         ]
-        size = builder.mul(builder.add(d, I64(1)), I64(PANEL))
-        firsts = [builder.gep(panels, [builder.mul(size, I64(i))]) for i in range(n_panels)]
-        constants = [_load(builder, first, builder.mul(d, I64(PANEL))) for first in firsts]
-        own = [splat(builder, builder.load(builder.gep(start, [d])), PANEL) for start in starts]
-        sums = [
-            [cgutils.alloca_once_value(builder, builder.fadd(c, o)) for o in own] for c in constants
-        ]
-        with cgutils.for_range(builder, d) as loop:
-            factors = [_load(builder, at, builder.mul(loop.index, I64(PANEL))) for at in firsts]
-            for row, start in enumerate(starts):
-                value = splat(builder, builder.load(builder.gep(start, [loop.index])), PANEL)
-                for factor, panel in zip(factors, sums, strict=True):
-                    operands = value, factor, builder.load(panel[row])
-                    added = call(builder, f"llvm.fmuladd.v{PANEL}f32", _SCORES, *operands)
-                    builder.store(added, panel[row])
-        for i, cell in enumerate(cell for panel in sums for cell in panel):
-            target = vector_address(builder, scores, I64(i * PANEL), PANEL)
-            builder.store(builder.load(cell), target, align=4)
+        height, width = register_tile()
+        for first_panel, first_row in product(range(0, n_panels, width), range(0, ROWS, height)):
+            add_up(range(ROWS)[first_row:][:height], range(n_panels)[first_panel:][:width])
 
     return instruction(types.void)(score)
 
