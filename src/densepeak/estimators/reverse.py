@@ -13,7 +13,7 @@ from densepeak.methods.grid import column_range
 from densepeak.methods.reverse import rules
 from densepeak.methods.reverse.graph import build_graph
 from densepeak.methods.reverse.ladder import choose_graph
-from densepeak.methods.reverse.rules import Clustering, Rule
+from densepeak.methods.reverse.rules import Clustering, LocalSteps, Rule
 from densepeak.runtime.arrays import Floats, Ints
 
 
@@ -50,15 +50,16 @@ class ReverseClusterer(DensityClusterer):
             graph, structured = choose_graph(index, rows.weights, rule)
         else:
             graph, structured = build_graph(index, rows.weights, int(self.n_neighbors)), True
-        found = rule(graph, index.workers)
+        steps = LocalSteps(graph, index.workers)
+        found = rule(steps)
         cores = found.cores
         if cores.max() < 0:
             found = Clustering(*np.zeros((2, len(index)), np.int32))
         elif not structured:
             found = Clustering(*(np.minimum(labels, 0) for labels in found))
-        self.reach_ = rules.cluster_reach(graph, found.cores, self._reach_factor(), index.workers)
+        self.reach_ = rules.cluster_reach(steps, found.cores, self._reach_factor())
         self.n_neighbors_, self.n_clusters_ = graph.k, len(self.reach_)
-        del graph
+        del graph, steps
         self.core_sample_indices_ = np.flatnonzero(rows.expand(cores) >= 0)
         self._store_labels(found.labels)
         return self

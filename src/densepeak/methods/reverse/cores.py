@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from densepeak.methods.reverse.graph import GRAIN, MAX_TIES, Graph
+from densepeak.methods.reverse.graph import GRAIN, Graph
 from densepeak.runtime.arrays import Bools, Floats
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat
@@ -20,7 +20,7 @@ def dense_points(graph: Graph, workers: Workers) -> Bools:
         reverse += other
     reverse += graph.weights
     dense: Bools = reverse > graph.k
-    if graph.counts.max() >= MAX_TIES:
+    if graph.bounded:
         # R holds the influence space, also where a bound on ties has left edges out.
         dense |= _has_influence(graph, ~dense, graph.k, workers)
     return dense

@@ -46,6 +46,7 @@ class Graph(NamedTuple):
     lists: Lists
     counts: Ints  # int32
     limits: Floats  # the radius of N(i), with the margin for ties
+    bounded: bool  # whether MAX_TIES may have cut some N short
 
 
 class _Tails(NamedTuple):
@@ -75,7 +76,8 @@ def graph_at(lists: Lists, weights: Floats, k: int, n_points: int, workers: Work
 
     Where N(i) takes a whole list, a longer list might add to it.
     """
-    return Graph(k, weights, lists, *_extents(lists, weights, weights, k, n_points, workers))
+    counts, limits = _extents(lists, weights, weights, k, n_points, workers)
+    return Graph(k, weights, lists, counts, limits, bool(counts.max() >= MAX_TIES))
 
 
 def nearest_lists(index: Index, depth: int) -> Lists:

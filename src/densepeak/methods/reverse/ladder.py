@@ -4,7 +4,7 @@ import numpy as np
 
 from densepeak.methods.cutoff import spread_sample
 from densepeak.methods.reverse.graph import TIE, Graph, complete_graph, graph_at, nearest_lists
-from densepeak.methods.reverse.rules import Rule
+from densepeak.methods.reverse.rules import LocalSteps, Rule
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.index import Index
 
@@ -41,7 +41,8 @@ def choose_graph(index: Index, weights: Floats, rule: Rule) -> tuple[Graph, bool
     lists = complete_graph(index, nearest_lists(index, rungs[-1] + 1), weights, rungs[-1]).lists
     sample, copies = spread_sample(weights, min(SAMPLE_ROWS, int(weights.sum())))
     partitions = [
-        rule(graph_at(lists, weights, k, n, workers), workers).labels[sample] for k in rungs
+        rule(LocalSteps(graph_at(lists, weights, k, n, workers), workers)).labels[sample]
+        for k in rungs
     ]
     chosen = choose_rung(np.array(partitions), copies)
     k = rungs[-1 if chosen is None else chosen]
