@@ -1,6 +1,7 @@
 """Filling the report's template."""
 
 import base64
+import copy
 import hashlib
 import json
 import shlex
@@ -54,6 +55,8 @@ def render_report(
     if values is not X and X.shape[1] <= 2:
         plane = plane._replace(equal=plane.equal and np.array_equal(values, X))
     scene = Scene(model, plane, None if distances else values, columns, np.asarray(rows))
+    if hasattr(model, "recut") and not scene.basins:  # The page cannot name these centres.
+        command = [*command, *_fitted_cut(model, rows)]
     data = {"scene": scene.describe(other_cuts=True), "command": _shell_text(model, command)}
     code = script("page")
     what = "distances" if distances else f"{len(columns):,} column{'s' * (len(columns) != 1)}"
@@ -68,6 +71,12 @@ def render_report(
         script=code,
         digest=base64.b64encode(hashlib.sha256(code.encode()).digest()).decode(),
     )
+
+
+def _fitted_cut(model: Any, rows: Ints) -> list[str]:
+    if np.array_equal(copy.copy(model).recut(model.n_clusters_).labels_, model.labels_):
+        return ["-k", str(model.n_clusters_)]
+    return ["--centers", ",".join(map(str, rows[model.center_indices_]))]
 
 
 def _shell_text(model: Any, command: Sequence[str]) -> str:

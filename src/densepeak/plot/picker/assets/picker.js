@@ -12,7 +12,7 @@ class Picker {
     this.code = html("code");
     this.warning = html("p", { class: "warning" }, host.preview);
     this.table = html("section", { class: "profiles" });
-    const copy = button("Copy", () => {
+    const copy = button("Copy command", () => {
       getSelection().selectAllChildren(this.code);
       navigator.clipboard?.writeText(this.code.textContent).catch(() => {});
     });
