@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from samples import blobs
 from scipy.spatial.distance import pdist, squareform
 
 from densepeak import DPC, SDPC
 from densepeak.plot.picker import scene
 from densepeak.report import render_report
 from densepeak.report.diagnostics import center_silhouettes
-from samples import blobs
 
 
 def test_hover_names_the_row_and_its_values(report, frame):
@@ -46,7 +46,7 @@ def test_zoom_keeps_the_peak_under_the_pointer(report, frame):
 
 
 def test_names_stay_text(report, run):
-    columns = ["</script><b>x</b>", "$title & \"y's\" <!--"]
+    columns = ["</script><b>x</b>", '$title & "y\'s" <!--']
     name = "it's $(a) `b` & <i>\N{LATIN SMALL LETTER E WITH ACUTE}.csv"
     pd.DataFrame(blobs(), columns=columns).to_csv(name, index=False)
     page = report(shlex.join([name, "-m", "dpc", "-c", columns[0], "-c", columns[1]]))

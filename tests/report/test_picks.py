@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
+from samples import blobs
 
 from densepeak import DPC
 from densepeak.plot.picker import peaks, scene
 from densepeak.report import render_report
-from samples import blobs
 
 EXACT = [
     "-m dpc -x w",

@@ -3,9 +3,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from samples import blobs
 
 from densepeak import DPC, SDPC, NDKMeans, plot
-from samples import blobs
 
 # What a notebook gives a widget's script: its state, and a way to Python and back.
 HOST = """async ([source, state]) => {
