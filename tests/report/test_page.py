@@ -60,7 +60,11 @@ def test_names_stay_text(report, run):
 
 @pytest.mark.parametrize(
     ("flags", "title"),
-    [("-m ndk-means -k 5", "Silhouettes"), ("-m dpc -k 11", "Decision graph")],
+    [
+        ("-m ndk-means -k 5", "Silhouettes"),
+        ("-m krdbscan", "Core rows"),
+        ("-m dpc -k 11", "Decision graph"),
+    ],
 )
 def test_a_diagnostic_stands_in_for_the_picker(report, run, frame, flags, title, monkeypatch):
     monkeypatch.setattr(scene, "MOST_CENTERS", 10)

@@ -17,8 +17,9 @@ EXACT = [
     "-m dpc -x w --kernel cutoff --cutoff 0.7 --halo --scale standard --min-delta 0.5",
     "-m sdpc --weight w --halo -k 5",
     "-m sdpc -x w --centers 7",
+    "-m dpc-knn -x w --pca-variance 0.6",
 ]
-PREVIEWED = ["-m sdpc -x w --assign center -k 5"]
+PREVIEWED = ["-m sdpc -x w --assign center -k 5", "-m fknn-dpc --weight w -k 5"]
 
 
 def picks(page):

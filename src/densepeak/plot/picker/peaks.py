@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from densepeak.estimators.neighbor_peaks import FKNNDPC
 from densepeak.methods.peaks import best_centers, spread_labels
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.index import Index
@@ -20,11 +21,12 @@ _CANDIDATES = 1000  # by each of gamma and delta
 _HALO_CANDIDATES = 150  # on large data, as the halo's table grows with their square
 _HALO_ROWS = 20_000
 _MOST_PARTS = 100_000
+_LISTED_COUNTS = 100
 _FLOOR_STEPS = 256
 
 
 class Borders(NamedTuple):
-    """Pairs of basins that touch. A row is halo if its level is under its cluster's highest."""
+    """Pairs of basins that touch, and the level of their densest border pair."""
 
     first: Ints
     second: Ints
@@ -34,65 +36,91 @@ class Borders(NamedTuple):
 class Basins(NamedTuple):
     """The candidates, in the order that numbers the centres, and the parts that rows fall into.
 
-    The rows of one part share a label under every choice of centres.
+    The rows of one part share a label under every choice of centres. They are noise if their
+    level is under their centre's `bar`, or under a border of their cluster with another.
     """
 
     rows: Ints  # of each candidate
-    above: Ints  # of each candidate: the basin of its parent, or -1
+    above: Ints  # of each candidate: the basin that it joins, or -1
+    bar: Ints  # of each candidate
     part: Ints  # of each row
     basin: Ints  # of each part; -1 for rows that are always noise
     level: Ints  # of each part
     borders: Borders
-    ranked: int  # up to this count, the first candidates are the centres that `n_clusters` gives
+    ranked: int  # every `n_clusters` up to this one takes only candidates: the first so many,
+    counts: dict[int, Ints]  # or else these
     exact: bool  # whether the method labels rows as the basins do
 
 
 def find_basins(model: Any) -> Basins:
-    tree, halo = model._tree, getattr(model, "halo", False)
-    large = halo and len(tree.density) > _HALO_ROWS
-    count = min(_HALO_CANDIDATES if large else _CANDIDATES, len(tree.density))
-    far = np.argpartition(tree.delta, -count)[-count:]
-    chosen = model._tree_rows().first[np.union1d(best_centers(tree, count), far)]
+    tree, first, halo = model._tree, model._tree_rows().first, getattr(model, "halo", False)
+    landscape, n = getattr(model, "_landscape", None), len(first)
+    count = _HALO_CANDIDATES if halo and n > _HALO_ROWS else _CANDIDATES
+    count = min(max(count, model.n_clusters_), n)
+    chosen = [best_centers(tree, count), _highest(tree.delta, count)]
+    ranked, counted = count, {}
+    if landscape:
+        ranked = min(_LISTED_COUNTS, n)
+        counted = {k: model._choose_centers(k) for k in (*range(1, ranked + 1), model.n_clusters_)}
+        chosen += [landscape.peaks[_highest(landscape.summits.prominence, count)]]
+    candidates = np.union1d(
+        first[np.concatenate([*chosen, *counted.values()])], model.center_indices_
+    )
 
     finest = copy.copy(model)
     finest.halo = False
-    rows = finest.recut(centers=np.union1d(chosen, model.center_indices_)).center_indices_
-    basin = spread_labels(tree.parent, model._tree_rows().inverse[rows])
-    parent = tree.parent[model._tree_rows().inverse[rows]]
-    above = np.where(parent < 0, -1, basin[parent])
-    parts, none = np.arange(-1, len(rows)), Borders(*np.empty((3, 0), np.int32))
-    exact = _follows_parents(model) and not halo
-    plain = Basins(rows, above, finest.labels_ + 1, parts, 0 * parts, none, count, exact)
-    return _with_halo(model, basin, plain) if halo and _follows_parents(model) else plain
+    rows = finest.recut(centers=candidates).center_indices_
+    points, links = model._tree_rows().inverse[rows], landscape.links if landscape else tree.parent
+    basin = spread_labels(links, points)
+    parts, tops = np.arange(-1, len(rows)), basin[links < 0]
+    basins = Basins(
+        rows=rows,
+        above=np.where(links[points] < 0, -1, basin[links[points]]),
+        bar=np.zeros(len(rows), np.int32),
+        part=finest.labels_ + 1,
+        basin=parts,
+        level=np.zeros_like(parts),
+        borders=Borders(*np.empty((3, 0), np.int32)),
+        ranked=ranked,
+        counts={k: np.union1d(basin[each], tops) for k, each in counted.items()},
+        exact=not isinstance(model, FKNNDPC) and getattr(model, "assign", None) != "center",
+    )
+    if landscape and model.noise:
+        level = (~landscape.noise).astype(np.int32)
+        return _split(basins, basin, level, _hosts(model, np.arange(n)))._replace(bar=level[points])
+    if not halo:
+        return basins
+    if basins.exact:
+        split = _with_halo(model, basins, basin, _hosts(model, finest._assign(np.arange(n))))
+        if len(split.basin) <= _MOST_PARTS:
+            return split
+    return basins._replace(exact=False)
 
 
-def _follows_parents(model: Any) -> bool:
-    return type(model).__name__ != "FKNNDPC" and getattr(model, "assign", None) != "center"
+def _highest(values: Floats, count: int) -> Ints:
+    return np.argpartition(values, -min(count, len(values)))[-count:]
 
 
-def _with_halo(model: Any, basin: Ints, plain: Basins) -> Basins:
-    density = model._tree.density
-    first, second, heights = _spanning_borders(model._tree_index(), density, basin, model.cutoff_)
-    levels = np.unique(heights)
-    level = np.searchsorted(levels, density, side="right")
-    host = _hosts(model)
-    keys = np.where(host < 0, -1, basin[host].astype(np.int64) * (len(levels) + 1) + level[host])
-    keys, part = np.unique(keys, return_inverse=True)
-    if len(keys) > _MOST_PARTS:
-        return plain
-    basins, part_levels = np.divmod(keys, len(levels) + 1)
-    borders = Borders(first, second, np.searchsorted(levels, heights, side="right"))
-    return plain._replace(part=part, basin=basins, level=part_levels, borders=borders, exact=True)
-
-
-def _hosts(model: Any) -> Ints:
+def _hosts(model: Any, of_points: Ints) -> Ints:
     """For each row, the point of the tree whose label it takes, or -1 if it is out of reach."""
     twin = copy.copy(model)
-    twin.halo = False
-    hosts = twin._assign(np.arange(len(model._tree.density)))
-    twin.halo = True
-    twin._store_labels(hosts)
+    twin._store_labels(of_points)
     return np.asarray(twin.labels_)
+
+
+def _split(basins: Basins, basin: Ints, level: Ints, host: Ints) -> Basins:
+    """Make a part of each level in each basin."""
+    width = level.max() + 1
+    keys = np.where(host < 0, -1, basin[host].astype(np.int64) * width + level[host])
+    keys, part = np.unique(keys, return_inverse=True)
+    return basins._replace(part=part, basin=keys // width, level=keys % width)
+
+
+def _with_halo(model: Any, basins: Basins, basin: Ints, host: Ints) -> Basins:
+    density = model._tree.density
+    first, second, heights = _spanning_borders(model._tree_index(), density, basin, model.cutoff_)
+    border, level = (np.unique(heights).searchsorted(each, "right") for each in (heights, density))
+    return _split(basins, basin, level, host)._replace(borders=Borders(first, second, border))
 
 
 def _spanning_borders(

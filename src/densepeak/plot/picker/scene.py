@@ -65,9 +65,8 @@ class Scene:
 
     def cut(self, model: Any) -> dict[str, Any]:
         """The model's own labels. Part 0 is the noise, and part i + 1 is cluster i."""
-        count, centers = max(model.n_clusters_, model.labels_.max() + 1), []
-        if self.basins:
-            centers = np.flatnonzero(np.isin(self.basins.rows, model.center_indices_)).tolist()
+        count = max(model.n_clusters_, model.labels_.max() + 1)
+        centers = _positions(self.basins, model.center_indices_) if self.basins else []
         return {"centers": centers, **self._parts(model.labels_ + 1, count + 1)}
 
     def _parts(self, part: Ints, count: int) -> dict[str, Any]:
@@ -89,28 +88,45 @@ class Scene:
 
         def graph(option: str, name: str, heights: Floats) -> dict[str, Any]:
             rest = heights[others]
-            cloud = sample(len(rest), _CLOUD)
+            drawn = np.flatnonzero(rest > 0)
+            cloud = drawn[sample(len(drawn), _CLOUD)]
+            floor = floor_of(density, rest)
+            if option == "min_prominence":  # It must pass no row that is not a peak.
+                floor = np.array([np.inf]), rest.max(initial=0.0, keepdims=True)
             return {
                 "option": option,
                 "name": name,
                 "height": pack(heights[basins.rows]),
                 "cloud": _pack_points(np.column_stack([density[cloud], rest[cloud]])),
-                "floor": [pack(side) for side in floor_of(density, rest)],
+                "floor": [pack(side) for side in floor],
             }
 
+        graphs = [graph("min_delta", DELTA, model.delta_)]
+        if hasattr(model, "prominence_"):
+            graphs.insert(0, graph("min_prominence", "Prominence", model.prominence_))
+        automatic = model._tree_rows().first[model._choose_centers(None)]
         return {
             "name": DENSITY,
             "rows": pack(self._rows[basins.rows]),
             "density": pack(model.density_[basins.rows]),
-            "graphs": [graph("min_delta", DELTA, model.delta_)],
+            "graphs": graphs,
             "above": pack(basins.above),
+            "bar": pack(basins.bar),
             "basin": pack(basins.basin),
             "level": pack(basins.level),
             "borders": [pack(column) for column in basins.borders],
             "ranked": basins.ranked,
+            "counts": {str(count): each.tolist() for count, each in basins.counts.items()},
+            "automatic": _positions(basins, automatic),
             "exact": basins.exact,
             **self._parts(basins.part, len(basins.basin)),
         }
+
+
+def _positions(basins: Basins, rows: Ints) -> list[int] | None:
+    """Where these rows stand among the candidates, if they all do."""
+    found = np.flatnonzero(np.isin(basins.rows, rows))
+    return found.tolist() if len(found) == len(rows) else None
 
 
 def pack(array: Any) -> dict[str, str]:

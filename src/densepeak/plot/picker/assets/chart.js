@@ -13,16 +13,19 @@ class Axis {
       }
     }
     if (low > high) [low, high] = [0, 1];
-    if (log) low = Math.max(low, high - 4);
+    if (log) low = Math.max(low, high - 6);
+    this.endless = columns.some((column) => column.includes(Infinity));
+    if (this.endless) high += 0.1 * (high - low) || 1;
+    this.top = high;
     const pad = 0.05 * (high - low) || 0.05 * Math.abs(high) || 1;
     this.home = [low - pad, high + pad];
     [this.low, this.high] = this.home;
   }
 
-  // Pixels from the axis' start. Infinity lies just inside the end of the unzoomed axis.
+  // Pixels from the axis' start. Infinity lies a little beyond the other values.
   place(value) {
     let at = this.log ? Math.log10(Math.max(value, Number.MIN_VALUE)) : value;
-    if (at === Infinity) at = this.home[1] - 0.015 * (this.home[1] - this.home[0]);
+    if (at === Infinity) at = this.top;
     return ((at - this.low) / (this.high - this.low)) * this.length;
   }
 
@@ -49,6 +52,14 @@ class Axis {
   }
 
   ticks(room) {
+    const ticks = this.roundTicks(room);
+    if (!this.endless) return ticks;
+    const end = this.place(Infinity);
+    const finite = ticks.filter(([value]) => this.place(value) < end - 16);
+    return end >= 0 && end <= this.length ? [...finite, [Infinity, "∞"]] : finite;
+  }
+
+  roundTicks(room) {
     const [low, high] = [this.value(0), this.value(this.length)];
     const range = (from, to) => Array.from({ length: clamp(to - from + 1, 0, 40) }, (_, i) => from + i);
     if (this.log && this.high - this.low > 1) {

@@ -20,7 +20,7 @@ class DecisionGraph extends Chart {
     const restore = button("Restore", () => picker.choose(picker.fitted));
     restore.title = "Back to the centres of the fit";
     this.box.after(html("div", { class: "controls" }, this.count, ...this.least, restore));
-    this.log = html("input", { type: "checkbox", onchange: () => this.show(this.graph) });
+    this.log = html("input", { type: "checkbox", onchange: () => this.show(this.graph, this.log.checked) });
     this.tools.append(html("label", {}, this.log, "Log scale"));
     if (peaks.graphs.length > 1) {
       const options = peaks.graphs.map((graph) => html("option", {}, graph.option.slice(4)));
@@ -32,12 +32,13 @@ class DecisionGraph extends Chart {
     this.show(this.graph);
   }
 
-  show(graph) {
+  show(graph, log = graph.option === "min_prominence") {
     this.graph = graph;
+    this.log.checked = log;
     this.paired = graph.option === "min_delta"; // Only delta goes with a threshold on density.
     this.x = new Axis(this.peaks.name, [this.peaks.density, graph.cloud[0]]);
-    this.y = new Axis(graph.name, [graph.height, this.log.checked ? [] : [0]], this.log.checked);
-    if (graph.height.includes(Infinity)) this.y.home[1] += 0.08 * (this.y.home[1] - this.y.home[0]);
+    this.y = new Axis(graph.name, [graph.height, log ? graph.cloud[1] : [0]], log);
+    this.heights = graph.height.map((height) => (height > 0 || this.paired ? height : NaN)); // of peaks
     this.least[0].hidden = !this.paired;
     this.least[1].firstChild.textContent = `Min ${graph.option.slice(4)}`;
     if (this.scale) this.home();
@@ -92,7 +93,7 @@ class DecisionGraph extends Chart {
       return svg("circle", { cx, cy, "data-row": peaks.rows[i], ...attributes });
     };
     const chosen = new Set(centers);
-    const others = [...peaks.rows.keys()].filter((i) => !chosen.has(i));
+    const others = [...peaks.rows.keys()].filter((i) => !chosen.has(i) && this.heights[i] >= 0);
     const r = centers.length > 40 ? 4 : 6;
     const handle = (name, box) => svg("rect", { class: `handle ${name}`, rx: 3, ...box });
     this.marks.replaceChildren(
@@ -127,7 +128,7 @@ class DecisionGraph extends Chart {
   }
 
   click(point) {
-    const i = this.nearest(this.peaks.density, this.graph.height, point);
+    const i = this.nearest(this.peaks.density, this.heights, point);
     if (i < 0 || this.peaks.above[i] < 0) return;
     const centers = new Set(this.picker.cut.centers);
     if (!centers.delete(i)) centers.add(i);
@@ -135,8 +136,8 @@ class DecisionGraph extends Chart {
   }
 
   describe(point) {
-    const { peaks, graph, picker } = this;
-    const i = this.nearest(peaks.density, graph.height, point);
+    const { peaks, picker } = this;
+    const i = this.nearest(peaks.density, this.heights, point);
     const cursor = ["", "ew-resize", "ns-resize", "move"][this.touched(point).reduce((a, b) => a + 2 * b)];
     this.area.style.cursor = i < 0 ? cursor : "pointer";
     picker.map.point(i);

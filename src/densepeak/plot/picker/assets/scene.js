@@ -3,6 +3,7 @@
 
 async function unpack(value) {
   if (value === null || typeof value !== "object") return value;
+  if (typeof value[0] === "number") return value;
   if (Array.isArray(value)) return Promise.all(value.map(unpack));
   if (value.array) {
     const text = atob(value.bytes);
@@ -21,9 +22,10 @@ async function unpack(value) {
 // The candidates that a pick makes centres, in the order of their labels.
 function centersOf(peaks, pick) {
   const graph = peaks.graphs.find((each) => each.option in pick);
-  const listed = new Set(pick.centers);
+  const known = "n_clusters" in pick ? peaks.counts[pick.n_clusters] : !graph && peaks.automatic;
+  const listed = new Set(pick.centers ?? (known || []));
   const passes = (i) => {
-    if (pick.centers) return listed.has(i);
+    if (listed.size) return listed.has(i);
     if (!graph) return i < pick.n_clusters;
     const dense = peaks.density[i] >= (pick.min_density ?? -Infinity);
     return dense && graph.height[i] >= pick[graph.option];
@@ -33,8 +35,10 @@ function centersOf(peaks, pick) {
 
 // The shortest pick that gives these centres.
 function pickOf(peaks, centers) {
-  const first = centers.length <= peaks.ranked && centers.at(-1) === centers.length - 1;
-  return first ? { n_clusters: centers.length } : { centers };
+  const n_clusters = centers.length;
+  if (`${peaks.automatic}` === `${centers}`) return {};
+  const known = n_clusters <= peaks.ranked || n_clusters in peaks.counts;
+  return known && `${centersOf(peaks, { n_clusters })}` === `${centers}` ? { n_clusters } : { centers };
 }
 
 // The height that a threshold must exceed, so that it passes no row but the candidates.
@@ -51,7 +55,7 @@ function labelsOfParts(peaks, centers) {
     while (cluster[top] < 0) top = peaks.above[top];
     for (let i = start; cluster[i] < 0; i = peaks.above[i]) cluster[i] = cluster[top];
   }
-  const border = new Int32Array(centers.length);
+  const border = Int32Array.from(centers, (center) => peaks.bar[center]);
   const [firsts, seconds, levels] = peaks.borders;
   levels.forEach((level, i) => {
     const sides = [cluster[firsts[i]], cluster[seconds[i]]];
