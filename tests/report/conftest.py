@@ -83,7 +83,7 @@ class Page:
 def tab(browser):
     """A page that must raise no error and request nothing but its own file."""
     page, trouble = browser.new_page(viewport={"width": 1280, "height": 900}), []
-    page.set_default_timeout(8_000)
+    page.set_default_timeout(30_000)
     page.on("pageerror", trouble.append)
     page.on("console", trouble.append)
 

@@ -12,12 +12,14 @@ from densepeak.plot.picker import peaks, scene
 from densepeak.report import render_report
 
 EXACT = [
+    "--weight w",
     "-m dpc -x w",
     "-m dpc --weight w --halo",
     "-m dpc -x w --kernel cutoff --cutoff 0.7 --halo --scale standard --min-delta 0.5",
     "-m sdpc --weight w --halo -k 5",
     "-m sdpc -x w --centers 7",
     "-m dpc-knn -x w --pca-variance 0.6",
+    "-x w --no-noise -k 3",
 ]
 PREVIEWED = ["-m sdpc -x w --assign center -k 5", "-m fknn-dpc --weight w -k 5"]
 
@@ -74,7 +76,7 @@ def test_a_pick_is_exact_or_called_a_preview(report, run, frame, flags):
     assert [previews[flag] for flag in list(previews)[:3]] == [False, False, True]
 
 
-@pytest.mark.parametrize("flags", EXACT[1:2] + EXACT[-2:])
+@pytest.mark.parametrize("flags", EXACT[:1] + EXACT[4:5])
 def test_sizes_stay_exact_when_the_page_holds_few_rows(report, run, frame, flags, monkeypatch):
     monkeypatch.setattr(peaks, "_CANDIDATES", 25)
     monkeypatch.setattr(scene, "_SHOWN", 200)

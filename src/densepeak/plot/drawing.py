@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 
 from densepeak.plot.cloud import Cloud
@@ -16,6 +17,7 @@ DENSITY = "Density \N{GREEK SMALL LETTER RHO}"
 DELTA = "Distance to a denser row \N{GREEK SMALL LETTER DELTA}"
 _MOST_MARKERS = 20_000  # More points than this become an image.
 _MOST_NUMBERED = 30
+_CREDIBLE = 0.5  # Half the prominence at which DensityPeaks starts to believe in a peak.
 
 
 def draw_clusters(
@@ -69,6 +71,49 @@ def draw_decision_graph(
     _draw_points(ax, rest, np.full(len(rest), -1), smallest=9)
     _draw_centers(ax, xy[chosen], numbers_inside=False)
     return ax
+
+
+def draw_prominence(prominence: Floats, labels: Ints, *, ax: Axes | None = None) -> Axes:
+    """Peaks by falling prominence. `labels` are those of the centres, and -1 for other peaks."""
+    order = np.lexsort((np.where(labels < 0, len(labels), labels), -prominence))
+    last = np.flatnonzero(labels[order] >= 0)[-1] + 1
+    order = order[: max(last + 10, round(1.5 * last))]
+    heights, labels, ranks = prominence[order], labels[order], np.arange(1, len(order) + 1)
+    ax = _prepare(ax, f"Prominence, {_counted(int((labels >= 0).sum()), 'centre')}")
+    _name_axes(ax, "Peaks, by rank", "Prominence")
+
+    finite = np.isfinite(heights)
+    low, high = heights.min(initial=1.0), heights.max(where=finite, initial=2.0)
+    floor, ceiling = low / (high / low) ** 0.1, high * (high / low) ** 0.15
+    drawn, color = np.minimum(heights, ceiling), colors(labels)
+    size = float(np.clip(1500 / len(ranks), 6, 42))
+    ax.vlines(ranks, floor, drawn, colors=color.tolist(), linewidths=min(size / 25, 1.2))
+    for kind, marker in (finite, "o"), (~finite, "^"):
+        ax.scatter(ranks[kind], drawn[kind], s=size, c=color[kind], marker=marker, zorder=3)
+    ax.set(yscale="log", xlim=(0.3, len(ranks) + 0.7), ylim=(floor, ceiling * (high / low) ** 0.1))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_minor_formatter(NullFormatter())
+    if high / low < 30:
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+
+    ax.axvline(last + 0.5, color=INK, linestyle="--", linewidth=1, label="the cut")
+    others = [count for count in _plausible_counts(heights) if count != last][:3]
+    if others:
+        name = f"other wide gaps: after {', '.join(map(str, sorted(others)))}"
+        across = ax.get_xaxis_transform()
+        ax.vlines(np.add(others, 0.5), 0, 1, MUTED, "dotted", name, lw=1, transform=across)
+    if not finite.all():
+        ax.scatter([], [], s=30, color=MUTED, marker="^", label="infinite: joins no higher peak")
+    ax.legend(loc="upper right", fontsize="small", edgecolor="none", framealpha=0.9)
+    return ax
+
+
+def _plausible_counts(falling: Floats) -> list[int]:
+    """The ranks after which prominence falls by a third or more, widest gap first."""
+    with np.errstate(invalid="ignore"):
+        gaps = np.where(falling[:-1] >= _CREDIBLE, falling[:-1] / falling[1:], 0)
+    return [int(rank) + 1 for rank in np.argsort(-gaps, kind="stable") if gaps[rank] >= 1.5]
 
 
 def capped(values: Floats) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from densepeak.plot.drawing import draw_clusters, draw_decision_graph
+from densepeak.plot.drawing import draw_clusters, draw_decision_graph, draw_prominence
 from densepeak.plot.reading import (
     center_points,
     column_names,
@@ -45,6 +45,23 @@ def decision_graph(model: Any, *, ax: Axes | None = None) -> Axes:
     """
     require(model, "delta_", "plot.decision_graph")
     return draw_decision_graph(model.density_, model.delta_, model.center_indices_, ax=ax)
+
+
+def prominence(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Plot the peaks of `DensityPeaks` by falling prominence, with the cut and other wide gaps.
+
+    Centres have the colours of their clusters. A centre that is no peak is left out.
+
+    Parameters
+    ----------
+    model : fitted DensityPeaks
+    ax : matplotlib.axes.Axes, optional
+    """
+    require(model, "prominence_", "plot.prominence")
+    labels = np.full(len(model.labels_), -1)
+    labels[model.center_indices_] = np.arange(model.n_clusters_)
+    peaks = np.flatnonzero(model.prominence_ > 0)
+    return draw_prominence(model.prominence_[peaks], labels[peaks], ax=ax)
 
 
 def explore(model: Any, X: Any = None) -> Any:

@@ -3,7 +3,6 @@
 
 async function unpack(value) {
   if (value === null || typeof value !== "object") return value;
-  if (typeof value[0] === "number") return value;
   if (Array.isArray(value)) return Promise.all(value.map(unpack));
   if (value.array) {
     const text = atob(value.bytes);
