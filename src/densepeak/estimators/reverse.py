@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from densepeak.estimators.base import DensityClusterer
+from densepeak.estimators.inputs import MAX_ROWS
 from densepeak.estimators.options import check_count, check_number
 from densepeak.methods.grid import column_range
 from densepeak.methods.reverse import rules
@@ -47,15 +48,15 @@ class ReverseClusterer(DensityClusterer):
         rows = self._take_rows(X, sample_weight)
         index, rule = self._index(), self._rule()
         if self.n_neighbors is None:
-            graph, structured = choose_graph(index, rows.weights, rule)
+            graph, stands = choose_graph(index, rows.weights, rule)
         else:
-            graph, structured = build_graph(index, rows.weights, int(self.n_neighbors)), True
+            graph, stands = build_graph(index, rows.weights, int(self.n_neighbors)), True
         steps = LocalSteps(graph, index.workers)
         found = rule(steps)
         cores = found.cores
         if cores.max() < 0:
             found = Clustering(*np.zeros((2, len(index)), np.int32))
-        elif not structured:
+        elif not stands:
             found = Clustering(*(np.minimum(labels, 0) for labels in found))
         self.reach_ = rules.cluster_reach(steps, found.cores, self._reach_factor())
         self.n_neighbors_, self.n_clusters_ = graph.k, len(self.reach_)
@@ -207,9 +208,9 @@ class RECORD(ReverseClusterer):
     """RECORD: cores have at least K reverse neighbours, and clusters are strongly connected.
 
     Another row joins the cluster that has most of its reverse neighbours as cores, if they are
-    more than K / d, with d the number of columns that vary. `reach_` is each cluster's longest
-    edge between cores. Parameters and attributes are those of `KRDBSCAN`, without
-    `min_cluster_size` and `reach`.
+    more than K / d, with d the number of columns that vary. Precomputed distances have no d, and
+    one is enough. `reach_` is each cluster's longest edge between cores. Parameters and attributes
+    are those of `KRDBSCAN`, without `min_cluster_size` and `reach`.
 
     References
     ----------
@@ -225,5 +226,7 @@ class RECORD(ReverseClusterer):
 
     def _rule(self) -> Rule:
         points = self._rows.points
+        if self._metric.name == "precomputed":
+            return partial(rules.record, dimension=MAX_ROWS)
         low, high = (points.min(0), points.max(0)) if issparse(points) else column_range(points)
         return partial(rules.record, dimension=max(1, int((low != high).sum())))

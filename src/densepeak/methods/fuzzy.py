@@ -32,7 +32,9 @@ class _Heap(NamedTuple):
 def growth_limits(near: NearestRows, weights: Floats) -> Floats:
     """The longest step that labels each point: its mean neighbour distance; -1 for an outlier."""
     farthest = near.distances[:, -1]
-    inlier = farthest <= np.average(farthest, weights=weights)
+    listed = farthest < np.inf
+    total = np.where(listed, farthest * weights, 0.0).sum()
+    inlier = farthest <= total / max(weights.sum(where=listed), 1)
     return np.where(inlier, near.distances.mean(axis=1), -1.0)
 
 

@@ -12,7 +12,7 @@ from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat
 from densepeak.runtime.workers import Workers
-from densepeak.search.index import Index
+from densepeak.search.index import Index, Neighbors
 from densepeak.search.rows import Rows
 
 
@@ -31,9 +31,9 @@ class PeakTree(NamedTuple):
         return gamma
 
 
-def link_peaks(index: Index, density: Floats) -> PeakTree:
-    """Find each point's parent and delta."""
-    parent, reduced = index.nearest_denser(density)
+def link_peaks(index: Index, density: Floats, denser: Neighbors | None = None) -> PeakTree:
+    """Find each point's parent and delta. `denser` is `index.nearest_denser`, if it is known."""
+    parent, reduced = denser or index.nearest_denser(density)
     top = int(density.argmax())
     reduced[top] = index.reduced_distances(index.points[top : top + 1]).max()
     return PeakTree(density, index.metric.distance(reduced), parent)

@@ -63,9 +63,15 @@ def cap_neighbors(k: int, n_rows: float) -> int:
     return max(1, min(k, int(n_rows) - 1))
 
 
+def usable_neighbors(k: int, index: Index, n_rows: float) -> int:
+    """K, capped also at what a sparse graph lists."""
+    usable = index.usable_k()
+    return cap_neighbors(min(k, usable) if usable < len(index) - 1 else k, n_rows)
+
+
 def build_graph(index: Index, weights: Floats, k: int) -> Graph:
     """The graph for one K, which is capped."""
-    k = cap_neighbors(k, weights.sum())
+    k = usable_neighbors(k, index, weights.sum())
     # One more point than K rows usually take shows whether the last is tied.
     typical = 1 if weights.max() == 1 else int(np.quantile(weights, 0.25))
     return complete_graph(index, nearest_lists(index, -(-k // typical) + 1), weights, k)

@@ -1,49 +1,94 @@
-"""Choosing K: cluster on a ladder of values, and take the partition that most others agree with."""
+"""Choosing K: cluster on a ladder of values, all from one neighbour query."""
 
 import numpy as np
 
+from densepeak.methods.count import FEW_HEAPS
 from densepeak.methods.cutoff import spread_sample
-from densepeak.methods.reverse.graph import TIE, Graph, complete_graph, graph_at, nearest_lists
+from densepeak.methods.reverse.graph import (
+    Graph,
+    Lists,
+    complete_graph,
+    graph_at,
+    nearest_lists,
+    usable_neighbors,
+)
 from densepeak.methods.reverse.rules import LocalSteps, Rule
-from densepeak.runtime.arrays import Floats, Ints
+from densepeak.methods.reverse.verdict import Survey, choose_rung
+from densepeak.runtime.arrays import Bools, Floats, Ints
+from densepeak.runtime.compiler import kernel
 from densepeak.search.index import Index
 
-SAMPLE_ROWS = 2**14  # Partitions are compared on at most this many rows.
+SAMPLE_ROWS = 2**13  # Partitions are compared on at most this many rows.
+CONTACT = 10  # A row touches another cluster if that has one of this many nearest rows.
+_FINE_POINTS = 2**14  # Beyond this, every other rung is left out.
+_EDGES = 2**22  # The ladder stops where the graph has this many edges,
+_LEAST_TOP = 45  # but not below this K, well above where uniform data in a plane holds together.
 
 
-def ladder(n_points: int, n_rows: float) -> list[int]:
-    """The values of K to try, rising."""
-    rungs = np.unique(np.round(2 ** (np.arange(8, 29) / 4)).astype(int))
-    top = min(n_rows // 2, max(32, 2**25 // n_points))
-    return [int(k) for k in rungs if k <= top] or [max(1, int(top))]
+def ladder(n_points: int, most: int) -> list[int]:
+    """The values to try, rising: from 4 to 128, in steps of a quarter or a half of an octave."""
+    steps = np.arange(8, 29, 1 if n_points <= _FINE_POINTS else 2)
+    top = min(most, max(_LEAST_TOP, _EDGES // n_points))
+    return [k for k in np.round(2 ** (steps / 4)).astype(int).tolist() if k <= top] or [max(top, 1)]
 
 
-def choose_rung(partitions: Ints, weights: Floats) -> int | None:
-    """Which row of `partitions` to take; None if the data has no structure."""
-    splits = [
-        i
-        for i, labels in enumerate(partitions)
-        if labels.max() >= 1 and np.bincount(labels + 1, weights).max() < 0.9 * weights.sum()
-    ]
-    splits = [i for i in splits if np.average(partitions[i] < 0, weights=weights) < 1 / 3] or splits
-    if not splits:
-        return None
-    from sklearn.metrics import adjusted_rand_score as ari
-
-    score = [sum(max(ari(partitions[i], partitions[j]), 0) ** 8 for j in splits) for i in splits]
-    return splits[int(np.argmax(np.array(score) * TIE >= max(score)))]
+def most_neighbors(n_rows: float) -> int:
+    """The largest K that leaves room for two clusters of more than K rows."""
+    return int(n_rows) // 2 - 1
 
 
 def choose_graph(index: Index, weights: Floats, rule: Rule) -> tuple[Graph, bool]:
-    """The graph at the chosen K, and whether the data has structure."""
-    n, workers = len(index), index.workers
-    rungs = ladder(n, weights.sum())
-    lists = complete_graph(index, nearest_lists(index, rungs[-1] + 1), weights, rungs[-1]).lists
-    sample, copies = spread_sample(weights, min(SAMPLE_ROWS, int(weights.sum())))
-    partitions = [
-        rule(LocalSteps(graph_at(lists, weights, k, n, workers), workers)).labels[sample]
-        for k in rungs
-    ]
-    chosen = choose_rung(np.array(partitions), copies)
-    k = rungs[-1 if chosen is None else chosen]
-    return graph_at(lists, weights, k, n, workers), chosen is not None
+    """The graph at the chosen K, and whether its clusters stand, or are to be merged."""
+    n, n_rows, workers = len(index), weights.sum(), index.workers
+    most = usable_neighbors(most_neighbors(n_rows), index, n_rows)
+    lists = nearest_lists(index, ladder(n, most)[-1] + 1)
+    stride = _stride(lists, weights)
+    rungs = ladder(n, most // stride)
+    lists = complete_graph(index, lists, weights, stride * rungs[-1]).lists
+
+    sample, copies = spread_sample(weights, min(SAMPLE_ROWS, int(n_rows)))
+    contacts = graph_at(lists, weights, stride * min(CONTACT, rungs[-1]), n, workers).counts[sample]
+    seen = []
+    for k in rungs:
+        graph = graph_at(lists, weights, stride * k, n, workers)
+        labels = rule(LocalSteps(graph, workers)).labels
+        seen.append(
+            (labels[sample], graph.limits[sample], touching(lists, sample, contacts, labels))
+        )
+    chosen, stands = choose_rung(
+        Survey(np.array(rungs), copies, *map(np.array, zip(*seen, strict=True)))
+    )
+    return graph_at(lists, weights, stride * rungs[chosen], n, workers), stands
+
+
+@kernel
+def touching(lists: Lists, points: Ints, counts: Ints, labels: Ints) -> Bools:
+    """Which of these points have another cluster among the first `counts` of their lists."""
+    found = np.zeros(len(points), np.bool_)
+    for i in range(len(points)):
+        first, own = lists.starts[points[i]], labels[points[i]]
+        for entry in range(first, first + counts[i]):
+            label = labels[lists.ids[entry]]
+            found[i] |= (label >= 0) & (label != own)
+    return found
+
+
+def _stride(lists: Lists, weights: Floats) -> int:
+    """How many rows a step of K counts: a typical point's, as far as every list reaches.
+
+    Among heaps of many copies, no K of the plain ladder would get past the nearest heap.
+    """
+    typical = 1 if weights.max() == 1 or len(weights) <= FEW_HEAPS else int(np.median(weights))
+    return 1 if typical == 1 else min(typical, int(_least_mean_weight(lists, weights)))
+
+
+@kernel
+def _least_mean_weight(lists: Lists, weights: Floats) -> float:
+    least = np.inf
+    for i in range(len(weights)):
+        total, count = weights[i], 1
+        for entry in range(lists.starts[i], lists.starts[i + 1]):
+            if lists.ids[entry] >= 0:
+                total, count = total + weights[lists.ids[entry]], count + 1
+        least = min(least, total / count)
+    return least
