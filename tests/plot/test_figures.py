@@ -8,8 +8,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from samples import blobs
 from sklearn.exceptions import NotFittedError
 
-from densepeak import DPC, SDPC, plot
-from densepeak.plot.drawing import draw_decision_graph
+from densepeak import DPC, SDPC, DensityPeaks, NDKMeans, plot
+from densepeak.plot.drawing import draw_decision_graph, draw_prominence
 from densepeak.plot.palette import PALETTE, colors
 
 
@@ -76,11 +76,36 @@ def test_decision_graph_from_candidates_and_a_histogram(ax):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 2), (1, 5), (2, 5), (20, 1), (20, 3)])
 @pytest.mark.parametrize("step", [0, 1])
 def test_degenerate_data_is_drawn(ax, shape, step):
-    model = DPC().fit(np.ones(shape) + step * np.arange(shape[0])[:, None])
+    model = DensityPeaks().fit(np.ones(shape) + step * np.arange(shape[0])[:, None])
     for picture in (plot.clusters, plot.decision_graph):
         ax.clear()
         pixels(picture(model, ax=ax))
         assert np.isfinite(marked(ax)).sum() == 2 * model.n_clusters_
+    ax.clear()
+    assert pixels(plot.prominence(model, ax=ax)).min() < 1
+
+
+def test_prominence_marks_the_cut_and_other_wide_gaps(ax):
+    draw_prominence(
+        np.array([0.8, 9, np.inf, 0.3, 8, 2, 0.1]), np.array([-1, 1, 0, -1, 2, 3, -1]), ax=ax
+    )
+    assert {line.get_xdata()[0]: line.get_linestyle() for line in ax.lines} == {
+        4.5: "--",
+        3.5: ":",
+        5.5: ":",
+    }
+
+
+def test_prominence_follows_a_recut(ax):
+    model = DensityPeaks().fit(blobs()).recut(3)
+    assert plot.prominence(model, ax=ax).get_title() == "Prominence, 3 centres"
+    with pytest.raises(TypeError, match="needs prominence_, which DPC does not have"):
+        plot.prominence(DPC().fit(blobs()), ax=ax)
+
+
+def test_the_centres_of_k_means_are_marked(ax):
+    model = NDKMeans(4).fit(blobs())
+    np.testing.assert_allclose(marked(plot.clusters(model, blobs(), ax=ax)), model.cluster_centers_)
 
 
 def test_column_names_are_text(ax):

@@ -17,7 +17,8 @@ DENSITY = "Density \N{GREEK SMALL LETTER RHO}"
 DELTA = "Distance to a denser row \N{GREEK SMALL LETTER DELTA}"
 _MOST_MARKERS = 20_000  # More points than this become an image.
 _MOST_NUMBERED = 30
-_CREDIBLE = 0.5  # Half the prominence at which DensityPeaks starts to believe in a peak.
+_MOST_MARKED = 120
+_DOUBTFUL = 0.5, 20  # Below these prominences a peak is chance, and above them it is certain.
 
 
 def draw_clusters(
@@ -29,7 +30,7 @@ def draw_clusters(
     ax = _prepare(ax, title + (f", {_share(noise / len(labels))} noise" if noise else ""))
     _name_axes(ax, *plane.names)
     _draw_points(ax, plane.xy, labels)
-    if centers is not None:
+    if centers is not None and len(centers) <= _MOST_MARKED:
         _draw_centers(ax, centers)
     if plane.equal:
         ax.set_aspect("equal", adjustable="datalim")
@@ -87,11 +88,12 @@ def draw_prominence(prominence: Floats, labels: Ints, *, ax: Axes | None = None)
     floor, ceiling = low / (high / low) ** 0.1, high * (high / low) ** 0.15
     drawn, color = np.minimum(heights, ceiling), colors(labels)
     size = float(np.clip(1500 / len(ranks), 6, 42))
-    ax.vlines(ranks, floor, drawn, colors=color.tolist(), linewidths=min(size / 25, 1.2))
+    if len(ranks) <= _MOST_MARKED:
+        ax.vlines(ranks, floor, drawn, colors=color.tolist(), linewidths=min(size / 25, 1.2))
     for kind, marker in (finite, "o"), (~finite, "^"):
         ax.scatter(ranks[kind], drawn[kind], s=size, c=color[kind], marker=marker, zorder=3)
     ax.set(yscale="log", xlim=(0.3, len(ranks) + 0.7), ylim=(floor, ceiling * (high / low) ** 0.1))
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5], integer=True, min_n_ticks=1))
     ax.yaxis.set_major_formatter("{x:g}")
     ax.yaxis.set_minor_formatter(NullFormatter())
     if high / low < 30:
@@ -101,8 +103,9 @@ def draw_prominence(prominence: Floats, labels: Ints, *, ax: Axes | None = None)
     others = [count for count in _plausible_counts(heights) if count != last][:3]
     if others:
         name = f"other wide gaps: after {', '.join(map(str, sorted(others)))}"
-        across = ax.get_xaxis_transform()
-        ax.vlines(np.add(others, 0.5), 0, 1, MUTED, "dotted", name, lw=1, transform=across)
+        for count in others:
+            ax.axvline(count + 0.5, color=MUTED, linestyle=":", linewidth=1, label=name)
+            name = ""
     if not finite.all():
         ax.scatter([], [], s=30, color=MUTED, marker="^", label="infinite: joins no higher peak")
     ax.legend(loc="upper right", fontsize="small", edgecolor="none", framealpha=0.9)
@@ -112,7 +115,8 @@ def draw_prominence(prominence: Floats, labels: Ints, *, ax: Axes | None = None)
 def _plausible_counts(falling: Floats) -> list[int]:
     """The ranks after which prominence falls by a third or more, widest gap first."""
     with np.errstate(invalid="ignore"):
-        gaps = np.where(falling[:-1] >= _CREDIBLE, falling[:-1] / falling[1:], 0)
+        gaps = falling[:-1] / falling[1:]
+    gaps[(falling[:-1] < _DOUBTFUL[0]) | (falling[1:] > _DOUBTFUL[1])] = gaps[:1] = 0
     return [int(rank) + 1 for rank in np.argsort(-gaps, kind="stable") if gaps[rank] >= 1.5]
 
 

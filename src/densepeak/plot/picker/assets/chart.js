@@ -3,7 +3,8 @@
 const MARGIN = { left: 62, right: 14, top: 12, bottom: 44 };
 
 class Axis {
-  constructor(name, columns, log = false) {
+  // A logarithmic axis starts no lower than `least`.
+  constructor(name, columns, log = false, least = 0) {
     Object.assign(this, { name, log, length: 1 });
     let [low, high] = [Infinity, -Infinity];
     for (const column of columns) {
@@ -13,7 +14,7 @@ class Axis {
       }
     }
     if (low > high) [low, high] = [0, 1];
-    if (log) low = Math.max(low, high - 6);
+    if (log) low = clamp(Math.log10(least), low, high);
     this.endless = columns.some((column) => column.includes(Infinity));
     if (this.endless) high += 0.1 * (high - low) || 1;
     this.top = high;
@@ -64,7 +65,9 @@ class Axis {
     const range = (from, to) => Array.from({ length: clamp(to - from + 1, 0, 40) }, (_, i) => from + i);
     if (this.log && this.high - this.low > 1) {
       const leads = this.high - this.low > 3 ? [1] : [1, 2, 5];
+      const every = Math.ceil((this.high - this.low) / 10);
       return range(magnitude(low), magnitude(high))
+        .filter((power) => power % every === 0)
         .flatMap((power) => leads.map((lead) => lead * 10 ** power))
         .filter((value) => value >= low && value <= high)
         .map((value) => [value, written(value, value)]);

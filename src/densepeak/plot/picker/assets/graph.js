@@ -37,7 +37,8 @@ class DecisionGraph extends Chart {
     this.log.checked = log;
     this.paired = graph.option === "min_delta"; // Only delta goes with a threshold on density.
     this.x = new Axis(this.peaks.name, [this.peaks.density, graph.cloud[0]]);
-    this.y = new Axis(graph.name, [graph.height, log ? graph.cloud[1] : [0]], log);
+    const least = this.paired ? Math.max(...graph.height.filter(Number.isFinite)) / 1e5 : 0.1;
+    this.y = new Axis(graph.name, [graph.height, log ? graph.cloud[1] : [0]], log, least);
     this.heights = graph.height.map((height) => (height > 0 || this.paired ? height : NaN)); // of peaks
     this.least[0].hidden = !this.paired;
     this.least[1].firstChild.textContent = `Min ${graph.option.slice(4)}`;

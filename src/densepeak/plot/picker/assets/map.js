@@ -1,6 +1,7 @@
 // The rows in the colours of their clusters.
 
 const MOST_NUMBERED = 40;
+const MOST_MARKED = 120;
 
 class ClusterMap extends Chart {
   constructor(picker) {
@@ -25,7 +26,7 @@ class ClusterMap extends Chart {
     const marks = shown.flatMap((i, label) => {
       const [cx, cy] = this.place(scene.centers[0][i], scene.centers[1][i]);
       const color = rgb(picker.color(label));
-      if (Number.isNaN(cx)) return [];
+      if (Number.isNaN(cx) || shown.length > MOST_MARKED) return [];
       if (shown.length > MOST_NUMBERED) return [svg("circle", { class: "center", cx, cy, r: 3, fill: color })];
       const badge = svg("circle", { class: "badge", cx, cy, r: 8.5, stroke: color });
       return [badge, svg("text", { x: cx, y: cy + 3.5 }, label)];
