@@ -33,7 +33,7 @@ def draw_clusters(
     if centers is not None and len(centers) <= _MOST_MARKED:
         _draw_centers(ax, centers)
     if plane.equal:
-        ax.set_aspect("equal", adjustable="datalim")
+        ax.set_aspect("equal")
     if not plane.names[1]:
         ax.set_yticks([])
         ax.spines["left"].set_visible(False)
