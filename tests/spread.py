@@ -6,12 +6,31 @@ from numpy.testing import assert_array_equal
 from samples import blobs
 from sklearn.base import clone
 
-from densepeak import DPC, SDPC, NDKMeans, distributed
+from densepeak import (
+    DPC,
+    DPCKNN,
+    ISDBSCAN,
+    KRDBSCAN,
+    RNNDBSCAN,
+    SDPC,
+    DensityPeaks,
+    NDKMeans,
+    distributed,
+)
 from densepeak.distributed.engines.base import Engine
 
 TOUCHING = blobs(900) + np.random.default_rng(0).normal(0, 6, (900, 2))
 MIXED = np.round(TOUCHING)  # with copies and ties
-EVERY_METHOD = [DPC(halo=True), SDPC(4, kernel="cutoff"), NDKMeans(4)]
+EVERY_METHOD = [
+    DPC(halo=True),
+    SDPC(4, kernel="cutoff"),
+    NDKMeans(4),
+    DensityPeaks(),
+    DPCKNN(),
+    KRDBSCAN(8),
+    RNNDBSCAN(8),
+    ISDBSCAN(8),
+]
 CHOICES = ("n_clusters_", "cutoff_", "n_neighbors_", "cluster_centers_", "center_indices_")
 
 
@@ -46,7 +65,7 @@ def assert_same(result, model):
         if hasattr(model, f"{name}_"):
             assert_array_equal(rows[name], getattr(model, f"{name}_"), name)
     assert_array_equal(rows["cluster"], model.labels_)
-    for name in (*CHOICES, "inertia_", "n_iter_"):
+    for name in (*CHOICES, "inertia_", "n_iter_", "unit_", "reach_"):
         if hasattr(model, name):
             assert_array_equal(getattr(result, name), getattr(model, name), name)
 

@@ -25,9 +25,7 @@ ENGINES = {
     "address": Option(
         "--address", str, "Its master or scheduler. [default: start one on this machine]", "URL"
     ),
-    "partitions": Option(
-        "--partitions", int, "Groups of nearby rows. [default: one a million rows]", "N"
-    ),
+    "partitions": Option("--partitions", int, "Groups of nearby rows. [default: by the size]", "N"),
     "partitioner": Option(
         "--partitioner", click.Choice(["z-order", "voronoi"]), "How to make them."
     ),

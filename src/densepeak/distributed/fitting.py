@@ -19,8 +19,13 @@ from densepeak.estimators.options import check_choice, check_count
 from densepeak.search.metric import Metric
 
 _RESULTS = {
+    "DensityPeaks": "prominence.ProminenceResult",
     "DPC": "dpc.DPCResult",
     "SDPC": "sdpc.SDPCResult",
+    "DPCKNN": "neighbor_peaks.DPCKNNResult",
+    "KRDBSCAN": "reverse.ReverseResult",
+    "RNNDBSCAN": "reverse.ReverseResult",
+    "ISDBSCAN": "reverse.ReverseResult",
     "NDKMeans": "kmeans.KMeansResult",
 }
 _REFUSED = {
@@ -28,7 +33,7 @@ _REFUSED = {
     "RECORD": "its clusters are strongly connected components, which groups cannot find apart",
 }
 _METRICS = ("euclidean", "cosine", "haversine")
-_MOST_ROWS, _FEWEST_ROWS = 1_000_000, 20_000  # of a partition, when their number is not given
+_FEWEST_ROWS = 20_000  # of a partition, when their number is not given
 
 
 def fit(
@@ -54,8 +59,8 @@ def fit(
     columns : list of names, or of positions in an array, optional
         The columns to cluster on. By default, all but the weights.
     partitions : int, optional
-        How many groups of nearby points to make. By default one for each million rows, or as
-        many as `data` has if that is more.
+        How many groups of nearby points to make. By default one for each million rows (for each
+        250,000 in the methods that list neighbours), or as many as `data` has if that is more.
     partitioner : {"z-order", "voronoi"}, default="z-order"
         How to make them. "voronoi" copies less in many dimensions.
     sample_weight : name or position, optional
@@ -78,7 +83,9 @@ def fit(
     try:
         with engine.stage("plan"):
             rows = source.read(engine, data, used, weight, result.whole_weights, metric)
-            engine.partitions = groups = int(partitions or _default_partitions(rows.frames))
+            engine.partitions = groups = int(
+                partitions or _default_partitions(rows.frames, result.partition_rows)
+            )
             size = min(max(1024 * groups, 2**13), max(128 * groups, 2**18))
             rows, (sample, largest) = source.survey(engine, rows, size)
             metric = _metric(estimator, len(used), largest)
@@ -121,5 +128,5 @@ def _metric(estimator: Any, width: int, largest: float) -> Metric:
     return metric
 
 
-def _default_partitions(frames: Channel) -> int:
-    return max(-(-frames.rows // _MOST_ROWS), min(len(frames.sizes), frames.rows // _FEWEST_ROWS))
+def _default_partitions(frames: Channel, most: int) -> int:
+    return max(-(-frames.rows // most), min(len(frames.sizes), frames.rows // _FEWEST_ROWS))

@@ -42,6 +42,7 @@ class Result(ABC):
     n_clusters_: int
     cluster_centers_: Floats | None = None
     whole_weights = True
+    partition_rows = 1_000_000  # the most, when the number of partitions is not given
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator

@@ -1,9 +1,11 @@
 """Batches, the form in which rows travel.
 
-A batch is an array, or a named tuple or dictionary of arrays of one length.
+A batch is an array, or a named tuple or dictionary of batches of one length. In one that a
+partition only keeps for itself, the lengths may differ.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,17 +18,17 @@ Batch = TypeVar("Batch")
 def _each(function: Callable[..., Any], *batches: Any) -> Any:
     first = batches[0]
     if isinstance(first, dict):
-        return {name: function(*(batch[name] for batch in batches)) for name in first}
+        return {name: _each(function, *(batch[name] for batch in batches)) for name in first}
     if isinstance(first, tuple):
-        return type(first)(*map(function, *batches))
+        return type(first)(*map(partial(_each, function), *batches))
     return function(*batches)
 
 
 def length(batch: Any) -> int:
     """The number of rows."""
     if isinstance(batch, dict):
-        return len(next(iter(batch.values())))
-    return len(batch[0] if isinstance(batch, tuple) else batch)
+        batch = tuple(batch.values())
+    return length(batch[0]) if isinstance(batch, tuple) else len(batch)
 
 
 def take(batch: Batch, rows: Ints) -> Batch:

@@ -1,5 +1,6 @@
 """The engine for Dask. A channel is futures, which the scheduler frees once nothing holds them."""
 
+import gc
 import pickle
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -84,7 +85,8 @@ class DaskEngine(Engine):
         return receipts, store
 
     def close(self) -> None:
-        """A channel's futures go with the channel."""
+        """A channel's futures go with the channel, but Dask's collections hold theirs in cycles."""
+        gc.collect()
 
     def _hand_over(
         self, channel: str, outputs: dict[int, Future], routes: list[tuple[int, int]]

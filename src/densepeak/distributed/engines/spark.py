@@ -72,7 +72,10 @@ class SparkEngine(Engine):
     def read(self, data: Any) -> Channel:
         with self._settings():
             # With a token of its own, this shares its cache with no other fit of the same data.
-            frames = data.mapInArrow(partial(_pack_frames, uuid4().hex), _PARCELS)
+            pack = partial(_pack_frames, uuid4().hex, data.columns)
+            # mapInArrow would take a dot in a name for a field of a struct.
+            plain = data.toDF(*(f"column{i}" for i in range(len(data.columns))))
+            frames = plain.mapInArrow(pack, _PARCELS)
             output, sizes = self._persist(frames, 1)
         return Channel(dict(sorted(sizes.items())), (output, "frames"))
 
@@ -216,12 +219,14 @@ def _tasks(parcels: Iterable[pa.RecordBatch], n_inputs: int) -> Iterator[tuple[i
             yield number, inputs
 
 
-def _pack_frames(token: str, rows: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _pack_frames(
+    token: str, names: list[str], rows: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
     context = TaskContext.get()
     assert context is not None
     if batches := [batch for batch in rows if len(batch)]:
         table, number = pa.Table.from_batches(batches).combine_chunks(), context.partitionId()
-        yield _pack(ArrowFrame(table), number, number, "frames", number)
+        yield _pack(ArrowFrame(table.rename_columns(names)), number, number, "frames", number)
         yield _pack(len(table), number, number, _RECEIPTS, number)
 
 

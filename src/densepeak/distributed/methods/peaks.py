@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from densepeak.distributed.engines.base import Channel, Step, Task
 from densepeak.distributed.engines.batches import concatenate, take
 from densepeak.distributed.result import Result
-from densepeak.distributed.stages.placing import Cloud, Summits, locate
+from densepeak.distributed.stages.placing import Cloud, Summits, locate, partition_of, position_of
 from densepeak.distributed.stages.pointers import follow, send_pointers
+from densepeak.distributed.stages.sampling import find_ids
 from densepeak.distributed.stages.search import Found, best_of, nearest_denser
 from densepeak.estimators.base import cap_clusters
 from densepeak.estimators.options import check_count
@@ -66,30 +67,17 @@ class PeakResult(Result):
         centers: ArrayLike | None = None,
     ) -> Self:
         """Choose the centres again, as the estimator's `recut` does. `labelled` is then new."""
-        limits = check_cut(n_clusters, min_density, min_delta, centers)
-        if limits:
-            found = self._candidates(partial(_above, limits))
-            chosen = centers_above(found.tree, *limits)
+        if limits := check_cut(n_clusters, min_density, min_delta, centers):
+            self._cut(_ranked(self._candidates(partial(_above, limits))))
         elif centers is not None:
-            found = self._candidates(partial(_listed, self._first_rows(centers)))
-            chosen = rank_centers(found.tree, np.arange(len(found.ids)))
+            self._cut(_ranked(self._in_rows(centers)))
         elif n_clusters is None:
-            n = self._tree_cloud.n_points
-            found = self._best(most_clusters(n) + 1)
-            chosen = automatic_centers(found.tree, found.weights, n)
+            self._cut(self._choose(None))
         else:
             count = check_count("n_clusters", n_clusters)
-            count = cap_clusters(count, self._tree_cloud.n_points, self._TREE_POINTS)
-            found = self._best(count)
-            chosen = best_centers(found.tree, count)
-        self._centers = take(found, chosen)
-        self.n_clusters_, self.cluster_centers_ = len(chosen), self._centers.points
-        self.center_indices_ = self._centers.first
-        with self._engine.stage("labels"):
-            linked = self._held["linked"]
-            stops = self._centers.addresses
-            labels = follow(self._engine, linked["pointers"], linked["entries"], stops)
-        self._finish(labels)
+            self._cut(
+                self._choose(cap_clusters(count, self._tree_cloud.n_points, self._TREE_POINTS))
+            )
         return self
 
     def decision_graph(self, ax: Any = None) -> Any:
@@ -123,16 +111,45 @@ class PeakResult(Result):
         delta: Channel = self._held["linked"]["delta"]
         return delta
 
-    def _link(self, measured: Step) -> None:
-        """Go on from a step that keeps "density" and reports its `Summits`."""
+    @property
+    def _paths(self) -> Step:
+        """The step that sent the pointers which labels follow."""
+        linked: Step = self._held["linked"]
+        return linked
+
+    def _link(self, measured: Step, shown: Callable[[Floats], Floats] | None = None) -> None:
+        """Go on from a step that keeps "density" and reports its `Summits`.
+
+        `shown` turns those densities into the ones of the decision graph.
+        """
         cloud, density = self._tree_cloud, measured["density"]
         with self._engine.stage("delta"):
             summits = Summits.merge(measured.reports.values())
             found, replies, farthest = nearest_denser(cloud, density, summits)
-            linked = self._engine.step(
-                _choose_parents, found, replies, density, metric=cloud.metric, farthest=farthest
-            )
-        self._held |= {"density": density, "linked": linked}
+            known = {"metric": cloud.metric, "farthest": farthest, "shown": shown}
+            linked = self._engine.step(_choose_parents, found, replies, density, **known)
+        self._held |= {"density": linked["density"] if shown else density, "linked": linked}
+
+    def _choose(self, count: int | None) -> Candidates:
+        """This many centres, or the automatic ones."""
+        n = self._tree_cloud.n_points
+        found = self._best(count or most_clusters(n) + 1)
+        if count:
+            return take(found, best_centers(found.tree, count))
+        return take(found, automatic_centers(found.tree, found.weights, n))
+
+    def _cut(self, centers: Candidates) -> None:
+        self._centers, self.n_clusters_ = centers, len(centers.ids)
+        self.cluster_centers_, self.center_indices_ = centers.points, centers.first
+        with self._engine.stage("labels"):
+            paths = self._paths
+            labels = follow(self._engine, paths["pointers"], paths["entries"], centers.addresses)
+        self._finish(labels)
+
+    def _at_centers(self, values: Channel) -> Ints:
+        """The whole numbers that a channel has for the centres."""
+        step = self._engine.step(_look_up, values, addresses=self._centers.addresses)
+        return np.asarray(sum(step.reports.values()))
 
     def _finish(self, labels: Channel) -> None:
         """Publish, given the labels of `_tree_cloud`."""
@@ -149,7 +166,7 @@ class PeakResult(Result):
         enough = gamma[order][np.cumsum(standing_for[order]) >= count]
         return self._candidates(partial(_leading, count, enough[0] if len(enough) else -np.inf))
 
-    def _candidates(self, select: Callable[[PeakTree, Ints], Ints]) -> Candidates:
+    def _candidates(self, select: Callable[[Candidates], Ints]) -> Candidates:
         cloud = self._tree_cloud
         graph = self._density, self._delta, self._held["linked"]["pointers"]
         own = cloud.ids, cloud.points, cloud.weights, cloud.first
@@ -158,7 +175,10 @@ class PeakResult(Result):
         found: Candidates = concatenate(*step.reports.values())
         return take(found, np.argsort(found.ids))
 
-    def _first_rows(self, centers: ArrayLike) -> Ints:
+    def _with_ids(self, ids: Ints) -> Candidates:
+        return self._candidates(partial(_by_id, ids))
+
+    def _in_rows(self, centers: ArrayLike) -> Candidates:
         rows = check_rows(centers, self._placement.source.frames.rows)
         found = self._candidates(partial(_listed, rows))
         if len(missing := np.setdiff1d(rows, found.first)):
@@ -166,12 +186,20 @@ class PeakResult(Result):
                 f"centers has row {missing[0]}, which repeats an earlier row, "
                 "was screened out or has weight 0"
             )
-        return rows
+        return found
 
 
 def _choose_parents(
-    task: Task, found: Found, replies: Any, density: Floats, metric: Metric, farthest: float
+    task: Task,
+    found: Found,
+    replies: Any,
+    density: Floats,
+    metric: Metric,
+    farthest: float,
+    shown: Callable[[Floats], Floats] | None,
 ) -> _Outline:
+    if shown:
+        task.keep(density=(density := shown(density)))
     reduced, _, parents = best_of(found, replies)
     delta = metric.distance(np.where(parents < 0, farthest, reduced))
     task.keep(delta=delta)
@@ -188,24 +216,38 @@ def _nominate(
     parents: Ints,
     ids: Ints,
     *own: Any,
-    select: Callable[[PeakTree, Ints], Ints],
+    select: Callable[[Candidates], Ints],
 ) -> Candidates:
-    tree = PeakTree(density, delta, np.minimum(parents, 0))
     addresses = locate(task.number, np.arange(len(ids)))
-    return take(Candidates(*tree, ids, addresses, *own), select(tree, own[-1]))
+    everyone = Candidates(density, delta, np.minimum(parents, 0), ids, addresses, *own)
+    return take(everyone, select(everyone))
 
 
-def _leading(count: int, least: float, tree: PeakTree, first: Ints) -> Ints:
-    count = min(count, int(np.count_nonzero(tree.gamma() >= least)))
-    return best_centers(tree, count) if count else np.empty(0, np.intp)
+def _ranked(found: Candidates) -> Candidates:
+    return take(found, rank_centers(found.tree, np.arange(len(found.ids))))
 
 
-def _above(limits: tuple[float, float], tree: PeakTree, first: Ints) -> Ints:
-    return centers_above(tree, *limits)
+def _leading(count: int, least: float, own: Candidates) -> Ints:
+    count = min(count, int(np.count_nonzero(own.tree.gamma() >= least)))
+    return best_centers(own.tree, count) if count else np.empty(0, np.intp)
 
 
-def _listed(rows: Ints, tree: PeakTree, first: Ints) -> Ints:
-    return rank_centers(tree, np.flatnonzero(np.isin(first, rows)))
+def _above(limits: tuple[float, float], own: Candidates) -> Ints:
+    return centers_above(own.tree, *limits)
+
+
+def _listed(rows: Ints, own: Candidates) -> Ints:
+    return rank_centers(own.tree, np.flatnonzero(np.isin(own.first, rows)))
+
+
+def _by_id(ids: Ints, own: Candidates) -> Ints:
+    return find_ids(own.ids, ids)
+
+
+def _look_up(task: Task, values: Ints, addresses: Ints) -> Ints:
+    """The values at the addresses in this group, and 0 at the others."""
+    own = partition_of(addresses) == task.number
+    return np.where(own, values.take(position_of(addresses), mode="clip"), 0)
 
 
 def _bin(task: Task, density: Floats, delta: Floats, edges: list[Floats]) -> Floats:

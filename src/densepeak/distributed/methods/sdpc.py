@@ -89,9 +89,8 @@ class SDPCResult(DPCResult):
         engine, cloud = self._engine, self._placement.cloud
         with engine.stage("labels"):
             if self.estimator.assign == "center":
-                centers = take(self._centers, np.argsort(self._centers.ids))
-                found = engine.step(_labels_at, labels, addresses=centers.addresses)
-                known = {"centers": centers.points, "labels": sum(found.reports.values())}
+                order, points = np.argsort(self._centers.ids), self._centers.points
+                known = {"centers": points[order], "labels": self._at_centers(labels)[order]}
                 inputs = self._held["kept"], cloud.points
                 joined = engine.step(_join_centers, *inputs, metric=cloud.metric, **known)
             else:
@@ -158,12 +157,6 @@ def _call_back(task: Task, guests: Guests, metric: Metric, farthest: float) -> N
 
 def _join_hosts(task: Task, guests: Guests, labels: Ints) -> None:
     _send_back(task, "labels", guests.tags, labels[guests.hosts])
-
-
-def _labels_at(task: Task, labels: Ints, addresses: Ints) -> Ints:
-    """The labels at the addresses in this group, and 0 at the others."""
-    own = partition_of(addresses) == task.number
-    return np.where(own, labels.take(position_of(addresses), mode="clip"), 0)
 
 
 def _join_centers(

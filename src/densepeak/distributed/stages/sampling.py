@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from densepeak.distributed.engines.base import ALONE, Step, Task
+from densepeak.distributed.engines.base import ALONE, Channel, Step, Task
 from densepeak.distributed.engines.batches import concatenate, take
 from densepeak.distributed.stages.placing import Cloud, partition_of
 from densepeak.methods.cutoff import Pairs, points_at, spread_marks
@@ -22,34 +22,89 @@ class Weighted(NamedTuple):
     ids: Ints
 
 
-def gather(cloud: Cloud) -> Weighted:
-    """All the points of a small cloud, in their order."""
-    step = cloud.engine.step(_report, cloud.points, cloud.weights, cloud.ids)
+def gather(cloud: Cloud, wanted: Ints | None = None) -> Weighted:
+    """The points with these ids, or all those of a small cloud, in their order."""
+    step = cloud.engine.step(_report, cloud.points, cloud.weights, cloud.ids, wanted=wanted)
     whole: Weighted = concatenate(*step.reports.values())
     return take(whole, np.argsort(whole.ids))
 
 
-def _report(task: Task, points: Floats, weights: Floats, ids: Ints) -> Weighted:
-    return Weighted(points, weights, ids)
+def _report(
+    task: Task, points: Floats, weights: Floats, ids: Ints, wanted: Ints | None
+) -> Weighted:
+    own = Weighted(points, weights, ids)
+    return own if wanted is None else take(own, find_ids(ids, wanted))
+
+
+class _Ledger(NamedTuple):
+    ids: Ints
+    weights: Floats
+
+
+def find_ids(own: Ints, wanted: Ints) -> Ints:
+    """The positions, among some rising ids, of those wanted that are there."""
+    positions = np.searchsorted(own[:-1], wanted)
+    return positions.compress(own[positions] == wanted)
+
+
+class Sampler:
+    """`methods.cutoff.spread_sample` for a cloud, whose ids go back to their ranges for it."""
+
+    def __init__(self, cloud: Cloud, *, weighted: bool = True) -> None:
+        self.engine, self.n_points = cloud.engine, cloud.n_points
+        inputs = cloud.ids, cloud.weights if weighted else Channel({})
+        step = self.engine.step(_to_ranges, *inputs, ranges=self.engine.partitions)
+        self.ledger = step["ledger"]
+        self.bounds = np.cumsum([0.0, *np.sum(list(step.reports.values()), axis=0)])
+
+    def spread(self, size: int) -> tuple[Ints, Floats]:
+        """The ids of the sample, and how many copies of each."""
+        marks = spread_marks(self.bounds[-1], size)
+        step = self.engine.step(_pick, self.ledger, bounds=self.bounds, marks=marks)
+        picked: _Ledger = concatenate(*step.reports.values())
+        return picked
+
+    def at_most(self, size: int) -> tuple[Ints, Floats]:
+        """All the ids with their weights, or a sample if there are more than `size`."""
+        if self.n_points > size:
+            return self.spread(size)
+        everyone: _Ledger = concatenate(*self.engine.step(_in_order, self.ledger).reports.values())
+        return everyone
+
+
+def _to_ranges(task: Task, ids: Ints, weights: Floats | None, ranges: int) -> Floats:
+    """Reports the group's weight in each range."""
+    weights = np.ones(len(ids)) if weights is None else weights
+    task.scatter("ledger", partition_of(ids), _Ledger(ids, weights))
+    return np.asarray(np.bincount(partition_of(ids), weights, ranges), np.float64)
+
+
+def _in_order(task: Task, own: _Ledger) -> _Ledger:
+    return take(own, np.argsort(own.ids))
+
+
+def _pick(task: Task, own: _Ledger, bounds: Floats, marks: Floats) -> _Ledger:
+    ids, weights = _in_order(task, own)
+    start, stop = bounds[task.number : task.number + 2]
+    marks = marks[(marks >= start) & ((marks < stop) | (stop == bounds[-1]))]
+    picked, copies = points_at(start + np.cumsum(weights), marks)
+    return _Ledger(ids[picked], copies)
 
 
 class CloudPairs:
-    """A cloud as `choose_cutoff` wants it."""
+    """A cloud as the `PairSource` of a cutoff."""
 
     def __init__(self, cloud: Cloud) -> None:
         self.cloud, self.metric, self.n_points = cloud, cloud.metric, cloud.n_points
         self.total = int(cloud.total)
 
-    def spread_sample(self, size: int) -> Weighted:
-        """The points of `methods.cutoff.spread_sample`, with their copies as weights."""
-        bounds = np.cumsum([0.0, *np.sum(list(self._ranges.reports.values()), axis=0)])
-        marks = spread_marks(bounds[-1], size)
-        step = self.cloud.engine.step(_pick, self._ranges["ranges"], bounds=bounds, marks=marks)
-        picked: Weighted = concatenate(*step.reports.values())
-        return picked
+    @functools.cached_property
+    def _sampler(self) -> Sampler:
+        return Sampler(self.cloud)
 
     def sample(self, size: int) -> tuple[Floats, Floats]:
-        return self.spread_sample(size)[:2]
+        ids, copies = self._sampler.spread(size)
+        return gather(self.cloud, ids).points, copies
 
     def pilot(self, size: int) -> Floats:
         sample = self.cloud.sample
@@ -74,26 +129,6 @@ class CloudPairs:
         return cloud.engine.step(
             function, cloud.points, cloud.weights, metric=self.metric, **parameters
         )
-
-    @functools.cached_property
-    def _ranges(self) -> Step:
-        """The points, back in their ranges. Each group reports its weight in each range."""
-        cloud = self.cloud
-        own = cloud.points, cloud.weights, cloud.ids
-        return cloud.engine.step(_to_ranges, *own, ranges=cloud.engine.partitions)
-
-
-def _to_ranges(task: Task, points: Floats, weights: Floats, ids: Ints, ranges: int) -> Floats:
-    task.scatter("ranges", partition_of(ids), Weighted(points, weights, ids))
-    return np.asarray(np.bincount(partition_of(ids), weights, ranges), np.float64)
-
-
-def _pick(task: Task, own: Weighted, bounds: Floats, marks: Floats) -> Weighted:
-    order = np.argsort(own.ids)
-    start, stop = bounds[task.number : task.number + 2]
-    marks = marks[(marks >= start) & ((marks < stop) | (stop == bounds[-1]))]
-    picked, copies = points_at(start + np.cumsum(own.weights[order]), marks)
-    return take(own, order[picked])._replace(weights=copies)
 
 
 def _count(

@@ -81,17 +81,25 @@ def read_relief(index: Index, weights: Floats) -> Relief:
     return Relief(gauge, tree, smooth, reach, uphill, basin, peaks, basins, join_borders(pieces))
 
 
-def find_landscape(relief: Relief, weights: Floats, c: Coefficients = COEFFICIENTS) -> Landscape:
-    """Merge the basins, and find the automatic centres and the noise. This uses up the borders."""
+def find_landscape(
+    relief: Relief,
+    weights: Floats,
+    c: Coefficients = COEFFICIENTS,
+    depth_sample: tuple[Ints, Floats] | None = None,
+) -> Landscape:
+    """Merge the basins, and find the automatic centres and the noise. This uses up the borders.
+
+    Given its `depth_sample`, a relief needs no other points than the peaks and their parents.
+    """
     tree, smooth, basin, peaks = relief.tree, relief.smooth, relief.basin, relief.peaks
-    if len(weights) <= FEW_HEAPS and weights.min() > 1:
+    if not depth_sample and len(weights) <= FEW_HEAPS and weights.min() > 1:
         summits = heap_summits(tree, weights)
         every = np.arange(len(weights))
         return Landscape(tree.parent, smooth, every < 0, relief.reach, every, summits)
 
     above = tree.parent[peaks]
     cliff = (tree.density[above] - tree.density[peaks]) / relief.gauge.dimension
-    sample, copies = sample_of(weights, DEPTH_SAMPLE)
+    sample, copies = depth_sample or sample_of(weights, DEPTH_SAMPLE)
     summits = find_summits(
         merge_basins(relief.basins, relief.borders, relief.gauge, c),
         Peaks(
