@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import gmean
 
 from benchmarks.areas import distributed as area
-from benchmarks.data import blobs
+from benchmarks.data import blobs, cloud
 from densepeak import DPC, distributed
 from densepeak.distributed.engines.connect import dask_client
 from densepeak.runtime.workers import Workers
@@ -25,6 +25,10 @@ GROUPS, ROWS, NEIGHBORS = 64, 200_000, 100
 @click.group(help=__doc__)
 def main():
     pass
+
+
+def uniform(n, d):
+    return np.random.default_rng(0).random((n, d))
 
 
 def z_interval_copies(X, cutoff):
@@ -63,29 +67,36 @@ def eddpc_delta_copies(X, density):
     return copies / len(X)
 
 
+def copies_row(X):
+    model = DPC(20, kernel="cutoff", cutoff_percent=100 * NEIGHBORS / ROWS).fit(X)
+    fixed = DPC(20, kernel="cutoff", cutoff=model.cutoff_)
+    both = [distributed.fit(fixed, [X], None, GROUPS, p).stats for p in ("z-order", "voronoi")]
+    return [
+        *(stats.copies_per_point["density"] for stats in both),
+        z_interval_copies(X, model.cutoff_),
+        *(stats.copies_per_point["delta"] for stats in both),
+        eddpc_delta_copies(X, model.density_),
+        *(stats.largest_partition * GROUPS / ROWS for stats in both),
+    ]
+
+
 @main.command()
 def copies():
     """Copies per point, not counting the point itself."""
-    click.echo(
-        "| Columns | Density: z-order | voronoi | z-interval | Delta: z-order | voronoi | EDDPC "
-        "| Largest group / mean: z-order | voronoi |\n|--:" + "|--:" * 8 + "|"
-    )
-    table = {}
-    for d in (2, 3, 8, 16):
-        X = blobs(ROWS, d)
-        model = DPC(20, kernel="cutoff", cutoff_percent=100 * NEIGHBORS / ROWS).fit(X)
-        fixed = DPC(20, kernel="cutoff", cutoff=model.cutoff_)
-        both = [distributed.fit(fixed, [X], None, GROUPS, p).stats for p in ("z-order", "voronoi")]
-        table[d] = [
-            *(stats.copies_per_point["density"] for stats in both),
-            z_interval_copies(X, model.cutoff_),
-            *(stats.copies_per_point["delta"] for stats in both),
-            eddpc_delta_copies(X, model.density_),
-            *(stats.largest_partition * GROUPS / ROWS for stats in both),
-        ]
-    table["geometric mean"] = gmean(list(table.values()))
-    for name, row in table.items():
+
+    def show(name, row):
         click.echo(f"| {name} | " + " | ".join(f"{value:.2f}" for value in row) + " |")
+        return row
+
+    click.echo(
+        "| Data | Density: z-order | voronoi | z-interval | Delta: z-order | voronoi | EDDPC "
+        "| Largest group / mean: z-order | voronoi |\n|---" + "|--:" * 8 + "|"
+    )
+    means = []
+    for kind in (uniform, cloud, blobs):
+        rows = [show(f"{kind.__name__}, d = {d}", copies_row(kind(ROWS, d))) for d in (2, 3, 8, 16)]
+        means.append(show(f"{kind.__name__}, geometric mean", gmean(rows)))
+    show("all, geometric mean", gmean(means))
 
 
 def _peak_megabytes():

@@ -1,7 +1,7 @@
 """Two ways to divide space into groups, both planned from a sample of the embedded points.
 
 A partitioner changes what is copied, never an answer. It puts each point in a cell, and each
-group has up to CELLS of those, so that a few tight boxes can describe it.
+group has up to CELLS of those, so that tight boxes can describe it.
 """
 
 import math
@@ -18,7 +18,7 @@ from densepeak.search.choice import build_index
 from densepeak.search.metric import Metric
 from densepeak.search.pairs import squared_distances
 
-CELLS = 8
+CELLS = 32
 _Z_BITS, _HASH_BITS = 48, 15
 _PIVOT_SAMPLE = 128  # points for each pivot
 
@@ -49,7 +49,7 @@ class ZOrder(NamedTuple):
         z = np.sort(_z_values(sample, axes, marks))
         # The higher the bit in which neighbours differ, the farther the curve jumps between them.
         jumps = np.append(0, z[1:] ^ z[:-1])
-        slack = len(z) // groups // 16
+        slack = len(z) // groups // 12
         even = np.arange(1, groups) * len(z) // groups - slack
         bounds = [0, *(int(at + jumps[at : at + 2 * slack + 1].argmax()) for at in even), len(z)]
         firsts: list[int] = []
