@@ -240,10 +240,16 @@ def test_a_prominence_recuts_the_default_method(run, X):
     assert run(f"{STATIONS} --no-noise --min-prominence 0.05").labels() == expected.tolist()
 
 
-def test_a_graph_too_large_for_memory_is_refused(refused, monkeypatch):
-    monkeypatch.setattr("densepeak.files.memory.memory_limit", lambda: 10**6)
-    message = refused(f"{STATIONS} -m krdbscan --n-neighbors 500")
-    assert "not enough memory: finding 500 neighbours for each of 600 rows" in message
+def test_a_fit_too_large_for_memory_is_refused_unless_its_rows_are_copies(
+    run, refused, monkeypatch
+):
+    for module in ("files.memory", "cli.fitting"):
+        monkeypatch.setattr(f"densepeak.{module}.memory_limit", lambda: 10**6)
+    flags = "-m krdbscan --n-neighbors 500"
+    assert "memory: krdbscan on 600 rows with 500 neighbours needs" in refused(
+        f"{STATIONS} {flags}"
+    )
+    assert len(run(f"cluster - {flags}", "1,5\n7,2\n" * 300).labels()) == 600
 
 
 def test_a_partial_list_of_distances_is_a_neighbour_graph(run):

@@ -9,15 +9,18 @@ from typing import Any, NamedTuple
 import click
 import numpy as np
 
-from densepeak.cli.methods import build_estimator, chosen_cut, given
+from densepeak.cli.methods import accepted, build_estimator, chosen_cut, given
 from densepeak.cli.options import read_options
 from densepeak.files.columns import Choice
 from densepeak.files.dataset import Dataset, make_dataset
-from densepeak.files.memory import require_memory
+from densepeak.files.memory import memory_limit, require_memory
 from densepeak.files.reading import open_table
 from densepeak.files.scaling import Scaling, fit_scaling
 from densepeak.files.table import ReadOptions, Table
 
+_ROW_BYTES = 80  # what the leanest method needs for a distinct row
+_FEW_NEIGHBORS = 7  # no method chooses fewer on large data
+_SAMPLE_ROWS = 50_000
 _EDGE_BYTES = 12  # a neighbour's index and distance
 
 
@@ -54,16 +57,36 @@ def fit(method: str, flags: Mapping[str, Any], problem: Problem, verbose: bool =
     if flags.get("init") not in (None, "ndk"):
         starts = _starting_centres(flags["init"], problem)
         model.set_params(init=starts, n_clusters=flags["n_clusters"] or len(starts))
-    if neighbors := flags.get("n_neighbors"):
-        rows = len(data.rows)
-        job = f"finding {neighbors:,} neighbours for each of {rows:,} rows"
-        require_memory(_EDGE_BYTES * rows * min(neighbors, rows), job)
+    _require_room(method, flags, problem)
     cut = chosen_cut(flags)
     if "centers" in cut:
         cut["centers"] = _fitted_rows(cut["centers"], data)
     with rows_as_in_file(data):
         model.fit(problem.X, sample_weight=data.weights)
         return model.recut(**cut) if cut else model
+
+
+def _require_room(method: str, flags: Mapping[str, Any], problem: Problem) -> None:
+    """Refuse a fit for which even a low estimate of its memory is too much."""
+    rows = len(problem.data.rows)
+    job, row_bytes = f"{method} on {rows:,} rows", _ROW_BYTES
+    if "n_neighbors" in accepted(method):
+        row_bytes += _EDGE_BYTES * min(flags["n_neighbors"] or _FEW_NEIGHBORS, rows)
+        job += f" with {flags['n_neighbors']:,} neighbours" if flags["n_neighbors"] else ""
+    if problem.data.metric == "precomputed":
+        require_memory(row_bytes * rows, job)
+    elif 2 * problem.X.nbytes + row_bytes * rows > memory_limit():
+        row_bytes += problem.X[0].nbytes
+        require_memory(problem.X.nbytes + row_bytes * _distinct_rows(problem.X), job)
+
+
+def _distinct_rows(X: Any) -> float:
+    """A low estimate, from how many pairs in a sample of the rows are equal."""
+    size = min(len(X), _SAMPLE_ROWS)
+    sample = X[np.random.default_rng(0).choice(len(X), size, replace=False)]
+    copies = np.unique(sample, axis=0, return_counts=True)[1]
+    equal_pairs = (copies * (copies - 1)).sum() / max(1, size * (size - 1))
+    return max(len(copies), float(len(X) / (1 + equal_pairs * (len(X) - 1))))
 
 
 @contextmanager
