@@ -42,11 +42,13 @@ def row_neighbors(
             chunk = index.metric.distance(reduced[first:last])
             _spread(first, last, ids, copies, own, chunk, distances)
 
-    # One result at a time, which keeps the peak memory at 20 bytes an edge.
+    # One result at a time, the second in the room of `reduced`: the peak is 20 bytes an edge.
     distances = np.empty(shape)
     index.workers.run(fill_distances, len(ids), reduced, grain=grain)
+    numbers = reduced.view(np.int64) if reduced.shape == shape else None
     del reduced
-    numbers = np.empty(shape, np.intp)
+    if numbers is None:
+        numbers = np.empty(shape, np.int64)
     index.workers.run(_spread, len(ids), ids, copies, own, None, numbers, grain=grain)
     return distances, numbers
 
