@@ -18,12 +18,16 @@ def cloud(n, d):
     return np.random.default_rng(0).standard_normal((n, d))
 
 
-def public(name):
-    """The rows of a public set, such as "large/skin", from the folder DENSEPEAK_DATA."""
+def labelled(name):
+    """The rows and labels (or None) of a public set, such as "papers/iris", in DENSEPEAK_DATA."""
     if "DENSEPEAK_DATA" not in os.environ:
         raise Unavailable("DENSEPEAK_DATA is not set")
     with np.load(Path(os.environ["DENSEPEAK_DATA"]) / f"{name}.npz") as stored:
-        return np.ascontiguousarray(stored["X"])
+        return np.ascontiguousarray(stored["X"]), stored.get("y")
+
+
+def public(name):
+    return labelled(name)[0]
 
 
 def spatially_sorted(X):

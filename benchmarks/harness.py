@@ -77,6 +77,14 @@ def run_case(case, repeats):
     return agreed
 
 
+def print_table(title, header, rows):
+    """Print a table in Markdown, row by row as they come. Floats get three decimals."""
+    print(f"\n### {title}\n\n| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
+    for row in rows:
+        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print("| " + " | ".join(cells) + " |", flush=True)
+
+
 class _Entry:
     """A contender that has had a run to warm up, and one for its answer and its memory."""
 
