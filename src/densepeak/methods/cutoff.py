@@ -101,6 +101,9 @@ def choose_cutoff(pairs: PairSource, percent: float) -> float:
         if needed <= size:
             return cutoff
         size = int(1.25 * needed)
+        if len(pilot):  # A better guess for the next pass: centred on this cutoff, and narrower.
+            guessed = pilot[int((len(pilot) - 1) * percent / 100)]
+            pilot = np.sqrt(pilot) * (pairs.metric.limit(cutoff) / math.sqrt(guessed))
     return _percentile(pairs.metric, pairs.whole().count, pilot, percent, total, total)
 
 

@@ -129,7 +129,7 @@ def _extent(values: Pointer, first: int, last: int) -> tuple[float, float]:
 
 
 @inline
-def _select(values: Pointer, spare: Pointer, size: int, rank: int) -> tuple[float, int]:
+def select(values: Pointer, spare: Pointer, size: int, rank: int) -> tuple[float, int]:
     """The value that `rank` others precede when sorted, and how many of those equal it."""
     state = size
     while True:
@@ -176,7 +176,7 @@ def _halve(columns: Floats, masks: Ints, first: int, last: int) -> int:
     keys = shifted(columns, widest * length + first * WIDTH)
     spare = shifted(columns, (d + 1) * length + first * WIDTH)
     size = (last - first - 1) * WIDTH + count_bits(load(keys, (last - first - 1) * WIDTH) < np.inf)
-    pivot, ties = _select(keys, spare, size, (middle - first) * WIDTH)
+    pivot, ties = select(keys, spare, size, (middle - first) * WIDTH)
     lower = shifted(masks, first)
     for leaf in range(last - first):
         block = load(keys, leaf * WIDTH)

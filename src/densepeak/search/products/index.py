@@ -10,10 +10,10 @@ from densepeak.search.pairs import measure_pairs, squared_distances
 from densepeak.search.products.sift import sift
 from densepeak.search.products.sketch import Frame, Sketch, sketch_rows, widen
 from densepeak.search.products.sums import add_tile, center_rows
+from densepeak.search.scan.candidates import Candidates
 from densepeak.search.scan.estimates import EstimateIndex
 from densepeak.search.scan.folds import Sums
 from densepeak.search.scan.index import Scan
-from densepeak.search.scan.lists import Lists
 from densepeak.search.scan.terms import Terms
 from densepeak.search.scan.tiles import Pairs, Tile
 
@@ -49,9 +49,9 @@ class ProductIndex(EstimateIndex):
     def _sift(self, asking: _Sketched, tile: Tile, bounds: Floats, room: Pairs) -> Pairs:
         return room.head(sift(tile, asking.sketch, self.own.sketch, bounds, None, room))
 
-    def _shortlist(self, scan: Scan, lists: Lists, label: str) -> None:
+    def _shortlist(self, scan: Scan, candidates: Candidates, label: str) -> None:
         def work(tile: Tile, _: None) -> None:
-            sift(tile, scan.asking.sketch, self.own.sketch, lists.bounds, lists, None)
+            sift(tile, scan.asking.sketch, self.own.sketch, candidates.bounds, candidates, None)
 
         scan.tiling.run(work, lambda: None, self.workers, label)
 

@@ -20,7 +20,7 @@ from densepeak.runtime.instructions import (
 from densepeak.runtime.lanes import WIDTH, as_mask, splat, store, vector_address
 from densepeak.search.products.multiply import ROWS, multiply
 from densepeak.search.products.sketch import LANES, Sketch
-from densepeak.search.scan.lists import Lists, offer
+from densepeak.search.scan.candidates import Candidates, nominate
 from densepeak.search.scan.tiles import MIRRORED, Pairs, Tile, counts, put
 
 CACHED_BYTES = 2**18  # of points, which stay in the second-level cache while the queries go by
@@ -30,6 +30,7 @@ _PRODUCTS = ROWS * WIDTH
 _WAITING = 32  # rows of estimates with a hit in them, before they are looked at
 _ROOM = _WAITING + ROWS
 _ESTIMATES = _ROOM * WIDTH
+_NOMINEES = 2 * _ESTIMATES + 1
 
 
 @instruction(types.int64)
@@ -62,12 +63,15 @@ def sift(
     queries: Sketch,
     points: Sketch,
     bounds: Floats,
-    lists: Lists | None,
+    candidates: Candidates | None,
     pairs: Pairs | None,
 ) -> int:
-    """Offer the hits to the lists whose `bounds` these are, or put them in `pairs` and count."""
+    """Nominate the hits, if these are the candidates' bounds; or put them in `pairs` and count."""
     products, estimates = scratch(_PRODUCTS, np.int32), scratch(_ESTIMATES, np.float32)
     masks, places = scratch(_ROOM, np.int64), scratch(_ROOM, np.int64)
+    nominees = Pairs(
+        scratch(_NOMINEES, np.int32), scratch(_NOMINEES, np.int32), scratch(_NOMINEES, np.float64)
+    )
     no_bounds = scratch(WIDTH, np.float64)
     store(no_bounds, 0, -np.inf)
     steps, mirrored, count = points.panels.shape[1], tile.pairing == MIRRORED, 0
@@ -91,20 +95,22 @@ def sift(
                         masks[waiting], places[waiting] = mask, column + row
                         waiting += mask != 0
                     column += WIDTH
+                # Each hit is written, and then counted or not: a branch here would be a guess.
+                found = 0
                 for slot in range(waiting):
                     mask, i = masks[slot], top + (places[slot] & (ROWS - 1))
                     while mask:
-                        lane = lowest_bit(mask)
-                        mask &= mask - 1
+                        lane, mask = lowest_bit(mask), mask & (mask - 1)
                         j = (places[slot] & -WIDTH) + lane
-                        if not counts(tile.pairing, i, j):
-                            continue
-                        estimate = max(np.float64(estimates[slot * WIDTH + lane]), 0.0)
+                        estimate = abs(max(np.float64(estimates[slot * WIDTH + lane]), 0.0))
                         if pairs is not None:
                             put(pairs, count, i, j, estimate)
-                            count += 1
-                        if lists is not None:
-                            offer(lists, i, j, estimate)
-                            if mirrored:
-                                offer(lists, j, i, estimate)
+                            count += counts(tile.pairing, i, j)
+                        if candidates is not None:
+                            put(nominees, found, i, j, estimate)
+                            found += counts(tile.pairing, i, j) & (estimate <= flat(bounds)[i])
+                            put(nominees, found, j, i, estimate)
+                            found += mirrored and (j > i) & (estimate <= flat(bounds)[j])
+                if candidates is not None:
+                    nominate(candidates, nominees, found)
     return count

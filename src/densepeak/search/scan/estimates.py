@@ -8,6 +8,7 @@ import numpy as np
 from densepeak.runtime.arrays import Floats, Ints, Points
 from densepeak.search.gaussian import LIGHT, Gaussian
 from densepeak.search.index import Neighbors
+from densepeak.search.scan.candidates import Candidates, nominate_pairs
 from densepeak.search.scan.folds import Sums, add_gaussian, padded
 from densepeak.search.scan.index import Scan, ScanIndex
 from densepeak.search.scan.lists import Eligible, Lists, offer_pairs
@@ -39,31 +40,34 @@ class EstimateIndex(ScanIndex):
     def _bounds(self, scan: Scan, reduced: Floats) -> Floats:
         return padded(self._widen(scan.asking, reduced, slice(None)), -np.inf)
 
-    def _shortlist(self, scan: Scan, lists: Lists, label: str) -> None:
-        """Offer the lists every pair, by its estimate."""
-        self._fill(scan, lists, self._sift, lists.bounds, label)
+    def _shortlist(self, scan: Scan, candidates: Candidates, label: str) -> None:
+        """Nominate every pair that is within the candidates' bounds."""
+        self._fill(scan, self._sift, candidates.bounds, nominate_pairs, candidates, label)
 
     def _search(self, scan: Scan, k: int, eligible: Eligible, label: str) -> Neighbors:
         """Shortlist a few more than k, and measure those that may be among the k nearest.
 
-        Where that is the whole list, others may be too. Such queries are scanned again, out to
-        the k-th distance that they have found.
+        A query is crowded if a point that was left out may be too. Such queries are scanned again,
+        out to the k-th distance that they have found.
         """
-        lists = Lists.empty(k + 4 + k // 4, eligible)
-        self._shortlist(scan, lists, label)
-        n, listed = scan.tiling.n_queries, lists.entries()
+        candidates, n = Candidates.empty(k + 4 + k // 4, eligible), scan.tiling.n_queries
+        self._shortlist(scan, candidates, label)
         found, crowded = Neighbors(np.empty((n, k), np.int32), np.empty((n, k))), np.empty(n, bool)
 
         def decide(start: int, stop: int) -> None:
             for first in range(start, stop, grain):
                 rows = slice(first, min(first + grain, stop))
-                best, ids = Lists.empty(k, eligible.of(rows)), listed.ids[rows]
+                best, (ids, estimates) = (
+                    Lists.empty(k, eligible.of(rows)),
+                    candidates.in_order(rows),
+                )
                 self._offer_listed(scan, first, ids[:, :k], ids[:, :k] >= 0, best)
-                bounds = self._widen(scan.asking, best.entries().reduced[:, -1], rows)
-                possible = (listed.reduced[rows, k:] <= bounds[:, None]) & (ids[:, k:] >= 0)
+                widest = self._widen(scan.asking, best.entries().reduced[:, -1], rows)
+                possible = (estimates[:, k:] <= widest[:, None]) & (ids[:, k:] >= 0)
                 self._offer_listed(scan, first, ids[:, k:], possible, best)
                 found.ids[rows], found.reduced[rows] = best.entries()
-                crowded[rows] = possible[:, -1]
+                left_out = candidates.bounds[rows]
+                crowded[rows] = (left_out <= widest) & (left_out < np.inf)
 
         grain = 1 + min(2**14 // k, n // (4 * self.workers.threads) + 64)
         self.workers.run(decide, n, grain=grain)
@@ -71,7 +75,7 @@ class EstimateIndex(ScanIndex):
             scan = self._scan_of(scan.queries, again)
             bounds = self._bounds(scan, found.reduced[again, -1])
             lists = Lists.empty(k, eligible.of(again))
-            self._fill(scan, lists, self._within, bounds, label)
+            self._fill(scan, self._within, bounds, offer_pairs, lists, label)
             found.ids[again], found.reduced[again] = lists.entries()
         return found
 

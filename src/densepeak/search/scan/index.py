@@ -143,7 +143,7 @@ class ScanIndex(Index):
     def _search(self, scan: Scan, k: int, eligible: Eligible, label: str) -> Neighbors:
         """The k nearest eligible points of each query."""
         lists = Lists.empty(k, eligible)
-        self._fill(scan, lists, self._within, lists.bounds, label)
+        self._fill(scan, self._within, lists.bounds, offer_pairs, lists, label)
         return Neighbors(lists.entries().ids.copy(), lists.entries().reduced.copy())
 
     def _bounds(self, scan: Scan, reduced: Floats) -> Floats:
@@ -151,11 +151,19 @@ class ScanIndex(Index):
         return padded(reduced, -np.inf)
 
     def _fill(
-        self, scan: Scan, lists: Lists, within: Callable[..., Pairs], bounds: Floats, label: str
+        self,
+        scan: Scan,
+        within: Callable[..., Pairs],
+        bounds: Floats,
+        take: Callable[..., None],
+        lists: Any,
+        label: str,
     ) -> None:
+        """Call `take(pairs, lists)` on the pairs within bounds, which it may lower as it goes."""
+
         def work(tile: Tile, room: Pairs) -> None:
             for side in within(scan.asking, tile, bounds, room).sides(tile.pairing):
-                offer_pairs(side, lists)
+                take(side, lists)
 
         scan.tiling.run(work, scan.tiling.new_room, self._threads(), label)
 

@@ -57,17 +57,13 @@ def is_eligible(eligible: Eligible, query: int, point: int) -> bool:
     return bool((density > level) | ((density == level) & (point < place)))
 
 
-@inline
-def offer(lists: Lists, query: int, point: int, reduced: float) -> None:
-    bound = shifted(lists.bounds, query)
-    if reduced <= bound[0] and is_eligible(lists.eligible, query, point):
-        length = lists.ids.shape[1]
-        nearest = shifted(lists.reduced, query * length + CHUNK)
-        insert(nearest, shifted(lists.ids, query * length + CHUNK), length - CHUNK, reduced, point)
-        bound[0] = min(bound[0], nearest[lists.depth - 1])
-
-
 @kernel
 def offer_pairs(pairs: Pairs, lists: Lists) -> None:
+    length, bounds = lists.ids.shape[1], flat(lists.bounds)
     for at in range(len(pairs.reduced)):
-        offer(lists, flat(pairs.queries)[at], flat(pairs.points)[at], flat(pairs.reduced)[at])
+        query, point, reduced = pairs.queries[at], pairs.points[at], pairs.reduced[at]
+        if reduced <= bounds[query] and is_eligible(lists.eligible, query, point):
+            nearest = shifted(lists.reduced, query * length + CHUNK)
+            numbers = shifted(lists.ids, query * length + CHUNK)
+            insert(nearest, numbers, length - CHUNK, reduced, point)
+            bounds[query] = min(bounds[query], nearest[lists.depth - 1])
