@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 from sklearn.utils import check_array
 
-from densepeak.runtime.arrays import Bools, Floats, Points
+from densepeak.runtime.arrays import Bools, Floats, Ints, Points
+from densepeak.runtime.compiler import kernel
 
 MAX_ROWS = 2**31 - 64  # Points are numbered with 32 bits.
 # What scikit-learn's `check_array` and `validate_data` are asked for.
@@ -20,14 +21,25 @@ def check_values(X: Points, columns: Any = None) -> tuple[Points, float]:
     if issparse(X):
         X = csr_array(X, copy=True)
         X.sum_duplicates()  # This also sorts each row, and keeps stored zeros.
+    else:
+        X = np.require(X, requirements=["C", "A", "W", "E"])
     values = stored_values(X)
-    largest = float(np.maximum(values.max(initial=0), -values.min(initial=0)))
+    largest = float(np.int64(_largest_bits(values.ravel().view(np.int64))).view(np.float64))
     if not np.isfinite(largest):
         row, column, value = first_entry(X, ~np.isfinite(values))
         found = "NaN" if np.isnan(value) else "infinity"
         name = "" if columns is None else f" ({columns[column]!r})"
         raise ValueError(f"X contains {found} at row {row}, column {column}{name}")
-    return X if issparse(X) else np.require(X, requirements=["C", "A", "W", "E"]), largest
+    return X, largest
+
+
+@kernel
+def _largest_bits(floats: Ints) -> int:
+    """Of the largest magnitude. As integers, infinity and then NaN come after every number."""
+    largest = 0
+    for i in range(len(floats)):
+        largest = max(largest, floats[i] & (2**63 - 1))
+    return largest
 
 
 def stored_values(X: Points) -> Floats:

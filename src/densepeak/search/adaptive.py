@@ -23,7 +23,7 @@ from densepeak.search.kdtree.index import TreeIndex
 from densepeak.search.kdtree.tree import Tree, build_tree
 from densepeak.search.metric import Metric
 from densepeak.search.products.index import ProductIndex
-from densepeak.search.products.sketch import Frame, rounding_error
+from densepeak.search.products.sketch import rounding_error
 
 _PROBES, _SAMPLE, _NEIGHBORS = 16, 256, 16
 
@@ -118,7 +118,7 @@ class AdaptiveIndex(Index):
     def _probe(self) -> _Probe:
         """The whole tree is not built where that is dear and a sample's tree prunes nothing."""
         n, d = self.points.shape
-        rows = self.points[np.linspace(0, n - 1, min(_SAMPLE, n)).astype(int)]
+        rows = self.points[np.linspace(0, n - 1, min(_SAMPLE, n // 32 + 32, n)).astype(int)]
         sample = TreeIndex(rows, self.metric, self.workers)
         queries = rows[len(rows) // (2 * _PROBES) :: max(len(rows) // _PROBES, 1)].copy()
         embedded = self.metric.embed(queries)
@@ -129,7 +129,7 @@ class AdaptiveIndex(Index):
             assert isinstance(whole, TreeIndex)
             to_leaves = self._to_leaves(embedded, whole.tree)
             to_neighbors = whole.k_nearest(min(_NEIGHBORS + 1, n), queries).reduced[:, -1:]
-        lengths = np.linalg.norm(embedded - Frame.around(embedded).center, axis=1, keepdims=True)
+        lengths = np.linalg.norm(embedded - np.median(embedded, axis=0), axis=1, keepdims=True)
         return _Probe(
             to_leaves,
             to_neighbors,

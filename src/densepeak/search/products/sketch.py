@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from densepeak.runtime.arrays import Floats, Ints
+from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import Pointer, flat, shifted
 from densepeak.runtime.lanes import WIDTH, broadcast, load, multiply_add, total
@@ -36,14 +36,21 @@ class Frame(NamedTuple):
 
     center: Floats
     unit: float
+    steps: Ints  # the pairs of axes that are multiplied: on the others, every point is 0
 
     @staticmethod
     def around(rows: Floats) -> "Frame":
         sample = rows[:: 1 + len(rows) // 63]
         quarter = len(sample) // 4
-        center = np.sort(sample, axis=0)[quarter : len(sample) - quarter].mean(axis=0)
+        middle = np.sort(sample, axis=0)[quarter : len(sample) - quarter]
+        center = middle[0] + (middle - middle[0]).mean(axis=0)
         lengths = np.linalg.norm(sample - center, axis=1)
-        return Frame(center, max(float(np.median(lengths)), 1e-120))
+        varies = (sample != center).any(axis=0)
+        if not varies.all():
+            _mark_varying(rows, center, varies)
+        varies[0] = True
+        unit = max(float(np.median(lengths)), 1e-120)
+        return Frame(center, unit, np.unique(np.flatnonzero(varies) // 2))
 
 
 class Sketch(NamedTuple):
@@ -57,7 +64,7 @@ class Sketch(NamedTuple):
 
 def sketch_rows(rows: Floats, frame: Frame, workers: Workers) -> Sketch:
     (n, d), size = rows.shape, len(rows) + -len(rows) % WIDTH
-    panels = aligned_empty(size // LANES, (d + 1) // 2, LANES // 2).view(np.int32)
+    panels = aligned_empty(size // LANES, len(frame.steps), LANES // 2).view(np.int32)
     panels[n // LANES :] = 0
     scales, squares = np.zeros(size, np.float32), np.full(size, np.nan, np.float32)
     sketch = Sketch(panels, scales, squares, np.empty(n))
@@ -79,6 +86,13 @@ def widen(reduced: Floats, lengths: Floats, frame: Frame) -> Floats:
     with np.errstate(over="ignore"):
         distance = np.sqrt(reduced) / frame.unit
         return np.square((1 + error) * distance + 2 * error * lengths + 2.0**-48)
+
+
+@kernel
+def _mark_varying(rows: Floats, center: Floats, varies: Bools) -> None:
+    for i in range(len(rows)):
+        for axis in range(rows.shape[1]):
+            varies[axis] |= rows[i, axis] != center[axis]
 
 
 @inline
@@ -111,6 +125,6 @@ def _round_rows(
                 square += int(value * value)
         column = shifted(sketch.panels, i // LANES * steps * LANES + i % LANES)
         for step in range(steps):
-            column[step * LANES] = pairs[step] if scale else 0
+            column[step * LANES] = pairs[flat(frame.steps)[step]] if scale else 0
         sketch.scales[i], sketch.lengths[i] = scale, 0.0 if far else length
         sketch.squares[i] = -np.inf if far else square * scale * scale * (1 - 2.0**-20)

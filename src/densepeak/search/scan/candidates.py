@@ -21,6 +21,7 @@ from densepeak.search.scan.lists import Eligible, is_eligible
 from densepeak.search.scan.tiles import Pairs
 
 _LEADING = -(2**32)
+_NO_POINT = 0x7FF00000_FFFFFFFF  # point -1 at infinity
 
 
 class Candidates(NamedTuple):
@@ -39,13 +40,16 @@ class Candidates(NamedTuple):
         return Candidates(keys, np.zeros(n, np.int32), kept, bounds, eligible, spare)
 
     def in_order(self, queries: slice) -> Neighbors:
-        """The points and their estimates, lowest first."""
-        sizes = self.sizes[queries, None]
-        keys = np.where(np.arange(self.keys.shape[1]) < sizes, self.keys[queries], np.inf)
-        keys = keys.view(np.int64)
+        """The points and their estimates, lowest first. These queries take no more points."""
+        keys = self.keys[queries].view(np.int64)
+        np.copyto(
+            keys,
+            _NO_POINT,
+            where=np.arange(keys.shape[1], dtype=np.int32) >= self.sizes[queries, None],
+        )
         keys.sort()
-        estimates = (keys & _LEADING).view(np.float64)
-        return Neighbors(np.where(estimates < np.inf, keys.astype(np.int32), -1), estimates)
+        keys = keys[:, : self.sizes[queries].max()]
+        return Neighbors(keys.astype(np.int32), (keys & _LEADING).view(np.float64))
 
 
 @instruction(types.float64)
