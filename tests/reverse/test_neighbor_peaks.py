@@ -5,8 +5,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import peaks as reference
 from samples import SAMPLES
+from scipy.sparse import block_diag, csr_array
+from scipy.spatial.distance import cdist
 
 from densepeak import DPCKNN, FKNNDPC
+from densepeak.metrics import clustering_accuracy
 
 
 def assert_same_peaks(model, expected):
@@ -30,3 +33,77 @@ def test_fknn_dpc_equals_the_reference(name, k, unit):
     X = np.unique(SAMPLES[name][:450], axis=0)[::-1]
     expected = reference.fknn_dpc(X, 9, k, unit)
     assert_same_peaks(FKNNDPC(9, n_neighbors=k, unit=unit).fit(X), expected)
+
+
+@pytest.mark.usefixtures("backend")
+@pytest.mark.parametrize("name", ["blobs-7d", "decimal-lattice"])
+def test_each_back_end_gives_the_reference(name):
+    X = SAMPLES[name][:300]
+    assert_same_peaks(DPCKNN(5, n_neighbors=4).fit(X), reference.dpc_knn(X, 5, 4))
+    assert_same_peaks(FKNNDPC(5, n_neighbors=4).fit(X), reference.fknn_dpc(X, 5, 4))
+
+
+@pytest.mark.parametrize("variance", [0.5, 0.95])
+def test_projection_equals_the_reference(variance):
+    X = SAMPLES["blobs-7d"][:400]
+    model = DPCKNN(4, n_neighbors=8, pca_variance=variance).fit(X)
+    expected = reference.dpc_knn(X, 4, 8, None, variance)
+    assert_allclose(model.density_, expected.rho, rtol=1e-6)
+    assert_array_equal(model.labels_, expected.labels)
+    assert_array_equal(model.cluster_centers_, X[model.center_indices_])
+    assert_array_equal(model.predict(X), model.labels_)
+
+
+def test_rows_that_projection_merges_are_copies():
+    X = [[x, y] for x in (0, 10, 20, 500, 510, 520) for y in (1, -1)]
+    model = DPCKNN(2, n_neighbors=3, pca_variance=0.9).fit(X)
+    assert model.labels_.tolist() in ([0] * 6 + [1] * 6, [1] * 6 + [0] * 6)
+    assert model.parent_[1::2].tolist() == list(range(0, 12, 2))
+
+
+def test_projection_needs_euclidean_rows():
+    with pytest.raises(ValueError, match="pca_variance"):
+        DPCKNN(pca_variance=0.9, metric="cosine").fit(SAMPLES["blobs"])
+
+
+def test_a_parent_is_found_beyond_the_neighbour_list():
+    model = DPCKNN(2, n_neighbors=2).fit([[0], [0.1], [0.2], [100], [100.2], [100.4]])
+    assert model.parent_[4] == 2
+    assert model.delta_[4] == pytest.approx(100)
+
+
+@pytest.mark.parametrize("kind", [DPCKNN, FKNNDPC])
+def test_given_distances_change_nothing(kind):
+    X = SAMPLES["blobs"][:300]
+    given = kind(4, metric="precomputed").fit_predict(cdist(X, X))
+    assert_array_equal(given, kind(4).fit_predict(X))
+
+
+@pytest.mark.parametrize("kind", [DPCKNN, FKNNDPC])
+def test_each_component_of_a_graph_has_a_centre(kind):
+    block = csr_array(([0.0, 1, 0, 1, 1, 1], [1, 2, 0, 2, 0, 1], [0, 2, 4, 6]))
+    graph = block_diag([block, block, csr_array((1, 1))], format="csr")
+    model = kind(1, metric="precomputed").fit(graph)
+    assert model.labels_.tolist() == [0, 0, 0, 1, 1, 1, 2]
+    assert np.isinf(model.delta_[model.center_indices_]).all()
+    assert np.isfinite(model.density_).all()
+
+
+def test_recut_votes_again():
+    X = SAMPLES["blobs"]
+    assert_array_equal(FKNNDPC(2).fit(X).recut(6).labels_, FKNNDPC(6).fit_predict(X))
+
+
+@pytest.mark.parametrize(
+    ("kind", "k", "name", "accuracy"),
+    [
+        (DPCKNN, 3, "iris", 0.9600),
+        (DPCKNN, 3, "seeds", 0.9143),
+        (FKNNDPC, 7, "iris", 0.9733),
+        (FKNNDPC, 7, "seeds", 0.9048),
+    ],
+)
+def test_recorded_accuracy(dataset, kind, k, name, accuracy):
+    X, y = dataset(f"papers/{name}")
+    labels = kind(3, n_neighbors=k, unit=1).fit_predict((X - X.min(axis=0)) / np.ptp(X, axis=0))
+    assert clustering_accuracy(y, labels) == pytest.approx(accuracy, abs=5e-5)

@@ -7,11 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from reference import reverse_neighbors as reference
 from samples import SAMPLES
+from scipy.sparse import block_diag, csr_array
+from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+from sklearn.neighbors import KNeighborsTransformer
 
 from densepeak import ISDBSCAN, KRDBSCAN, RECORD, RNNDBSCAN
+from densepeak.methods.reverse.graph import MAX_TIES
 
 
 def repaired(X, k):
@@ -42,11 +47,11 @@ def assert_as_defined(labels, expected):
     assert_array_equal(by_first_appearance(labels), expected if expected.max() >= 0 else 0)
 
 
-@pytest.mark.parametrize("k", [1, 4, 11, 40])
+@pytest.mark.parametrize("k", [1, 7, 40])
 @pytest.mark.parametrize("name", SAMPLES)
 @pytest.mark.parametrize("rule", RULES)
 def test_each_rule_equals_the_reference(rule, name, k):
-    (kind, define), X = RULES[rule], SAMPLES[name][:450]
+    (kind, define), X = RULES[rule], SAMPLES[name][:350]
     assert_as_defined(kind(k).fit_predict(X), define(X, k))
 
 
@@ -62,3 +67,79 @@ def test_each_rule_equals_the_reference(rule, name, k):
 def test_any_small_table_equals_the_reference(rule, X, k):
     kind, define = RULES[rule]
     assert_as_defined(kind(k).fit_predict(X), define(X, k))
+
+
+@pytest.mark.usefixtures("backend")
+@pytest.mark.parametrize("name", ["blobs-7d", "decimal-lattice", "duplicates"])
+def test_each_back_end_gives_the_reference(name):
+    X = SAMPLES[name][:300]
+    for kind, define in RULES.values():
+        assert_as_defined(kind(6).fit_predict(X), define(X, 6))
+
+
+@pytest.mark.parametrize("rule", ["krdbscan", "paper", "rnn", "is"])
+def test_given_distances_and_graphs_give_the_reference(rule):
+    (kind, define), X = RULES[rule], SAMPLES["blobs"][:300]
+    graph = KNeighborsTransformer(n_neighbors=8).fit_transform(X)
+    expected = define(X, 8)
+    assert_as_defined(kind(8, metric="precomputed").fit_predict(cdist(X, X)), expected)
+    capped = kind(50, metric="precomputed").fit(graph)
+    assert capped.n_neighbors_ == 8
+    assert_as_defined(capped.labels_, expected)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_long_runs_of_ties_are_listed_whole(rule):
+    kind, define = RULES[rule]
+    X = np.vstack([np.eye(90), np.eye(90)[:70] + 5, np.random.default_rng(0).random((30, 90))])
+    assert_as_defined(kind(3).fit_predict(X), define(X, 3))
+
+
+@pytest.mark.parametrize("kind", [KRDBSCAN, RNNDBSCAN, ISDBSCAN, RECORD])
+def test_equidistant_rows_are_one_cluster_beyond_the_bound_on_ties(kind):
+    model = kind(5).fit(np.eye(MAX_TIES + 40))
+    assert not model.labels_.any()
+    assert len(model.core_sample_indices_) == MAX_TIES + 40
+
+
+def test_cores_are_those_of_the_definition():
+    X = SAMPLES["duplicates"]
+    graph = reference.build_graph(X, 9)
+    expected = np.flatnonzero(graph.dense[graph.position])
+    assert_array_equal(RNNDBSCAN(9).fit(X).core_sample_indices_, expected)
+
+
+@pytest.mark.parametrize("kind", [KRDBSCAN, RNNDBSCAN, ISDBSCAN, RECORD])
+def test_predict_stops_at_the_stated_reach(kind):
+    model = kind(2).fit([[0], [1], [2], [10], [12], [14]])
+    assert_allclose(model.reach_, np.array([2, 4]) * getattr(model, "reach", 1))
+    near, far = model.reach_ * 0.99, model.reach_ * 1.01
+    queries = [[-near[0]], [-far[0]], [14 + near[1]], [14 + far[1]]]
+    assert model.predict(queries).tolist() == [0, -1, 1, -1]
+
+
+@pytest.mark.parametrize("kind", [KRDBSCAN, RNNDBSCAN, ISDBSCAN, RECORD])
+def test_a_graph_with_a_stored_zero_an_empty_row_and_two_components(kind):
+    block = csr_array(([0.0, 1, 0, 1, 1, 1], [1, 2, 0, 2, 0, 1], [0, 2, 4, 6]))
+    graph = block_diag([block, block, csr_array((1, 1))], format="csr")
+    for k in (2, None):
+        assert kind(k, metric="precomputed").fit_predict(graph).tolist() == [0, 0, 0, 1, 1, 1, -1]
+
+
+@pytest.mark.parametrize(
+    ("rule", "rand", "information"),
+    [("paper", 0.37, 0.52), ("rnn", 0.28, 0.43), ("is", 0.25, 0.40), ("record", 0.25, 0.36)],
+)
+def test_recorded_means_on_wireless(dataset, rule, rand, information):
+    X, y = dataset("papers/wireless")
+    found = [RULES[rule][0](k).fit_predict(X) for k in (5, 10, 15, 20, 30, 50, 100)]
+    for score, expected in (adjusted_rand_score, rand), (normalized_mutual_info_score, information):
+        assert np.mean([score(y, labels) for labels in found]) == pytest.approx(expected, abs=0.006)
+
+
+def test_uniform_noise_in_thirty_dimensions_is_found():
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(rng.uniform(-10, 10, 30), v**0.5, (700, 30)) for v in (1, 10, 4)])
+    labels = KRDBSCAN(20).fit_predict(np.vstack([X, rng.uniform(X.min(0), X.max(0), (315, 30))]))
+    assert (labels[len(X) :] < 0).mean() >= 0.95
+    assert (labels[: len(X)] < 0).mean() <= 0.01

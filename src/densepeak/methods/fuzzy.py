@@ -5,9 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from densepeak.methods.neighbor_peaks import NearestRows
+from densepeak.methods.reverse.graph import Lists
+from densepeak.methods.reverse.joining import linked_components
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import flat
+from densepeak.runtime.workers import Workers
 from densepeak.search.index import Index, Standing
 
 
@@ -43,7 +46,7 @@ def assign_fuzzy(index: Index, near: NearestRows, limits: Floats, centers: Ints)
     labels = np.full(len(index), -1, np.int32)
     labels[centers] = np.arange(len(centers))
     _grow(near, limits, centers.astype(np.int32), labels)
-    _vote(near, len(centers), labels)
+    _vote(near, len(centers), labels, index.workers)
     left = np.flatnonzero(labels < 0).astype(np.int32)
     if len(left):
         # Taken in order, each finds the labelled points and the lower ones that are left.
@@ -156,23 +159,52 @@ def _cast(near: NearestRows, voter: int, labels: Ints, ballots: _Ballots, heap: 
             _offer(heap, point, _add_score(ballots, point, cluster, closeness**2 / total))
 
 
-@kernel
-def _vote(near: NearestRows, n_clusters: int, labels: Ints) -> None:
-    """Label the point with the top score, again and again, while there is one."""
+def _vote(near: NearestRows, n_clusters: int, labels: Ints, workers: Workers) -> None:
+    """Label the point with the top score, again and again, while there is one.
+
+    Votes pass only between unlabelled neighbours, so each connected group of them votes alone.
+    """
     n, k = near.ids.shape
+    counts = np.full(n, k, np.int32)
+    short = np.flatnonzero(near.ids[:, -1] < 0)
+    counts[short] = (near.ids[short] >= 0).sum(axis=1)
+    groups = linked_components(Lists.of_rows(*near), counts, labels < 0, workers)
     waiting = np.flatnonzero(labels < 0)
-    room = n + len(waiting) * min(k, n_clusters)
+    groups = groups[waiting].astype(np.int64)
+    waiting = np.sort(groups << 32 | waiting).astype(np.int32)
+    starts = np.append(0, np.cumsum(np.bincount(groups)))
+    spare = min(k, n_clusters)
+    room = n + len(waiting) * spare
     clusters = np.empty(room, np.int32)
     clusters[:n] = -1
     ballots = _Ballots(clusters, np.zeros(room), np.zeros(room, np.int64), np.full(1, n))
-    size = len(waiting) + 1
-    heap = _Heap(np.empty(size, np.int32), np.empty(size), np.zeros(n, np.int32), np.full(1, 0))
-    for voter in waiting:
-        _cast(near, int(voter), labels, ballots, heap)
-    while heap.size[0]:
-        point = _pop(heap)
-        labels[point] = _winner(ballots, point)
-        _cast(near, point, labels, ballots, heap)
+    args = near, waiting, starts, ballots, spare, np.zeros(n, np.int32), labels
+    workers.run(_vote_in_groups, len(starts) - 1, *args)
+
+
+@kernel
+def _vote_in_groups(
+    start: int,
+    stop: int,
+    near: NearestRows,
+    waiting: Ints,
+    starts: Ints,
+    shared: _Ballots,
+    spare: int,
+    place: Ints,
+    labels: Ints,
+) -> None:
+    """Each waiting point brings `spare` entries for the ballots of its group."""
+    taken, size = shared.size + starts[start] * spare, starts[stop] - starts[start] + 1
+    ballots = _Ballots(shared.cluster, shared.score, shared.following, taken)
+    heap = _Heap(np.empty(size, np.int32), np.empty(size), place, np.full(1, 0))
+    for group in range(start, stop):
+        for at in range(starts[group], starts[group + 1]):
+            _cast(near, waiting[at], labels, ballots, heap)
+        while heap.size[0]:
+            point = _pop(heap)
+            labels[point] = _winner(ballots, point)
+            _cast(near, point, labels, ballots, heap)
 
 
 @kernel

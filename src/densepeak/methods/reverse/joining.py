@@ -5,21 +5,27 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from densepeak.methods.reverse.graph import GRAIN, Graph
+from densepeak.methods.reverse.graph import GRAIN, Graph, Lists
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import I32, Pointer, flat, instruction, shifted
+from densepeak.runtime.lookup import look_up
 from densepeak.runtime.workers import Workers
 
 
 def mutual_components(graph: Graph, core: Bools, workers: Workers) -> Ints:
     """Label the cores, joining those that are in each other's N. Other points get -1."""
-    return _components(graph, core, graph.limits, workers)
+    return _components(graph.lists, graph.counts, core, graph.limits, workers)
 
 
 def weak_components(graph: Graph, core: Bools, workers: Workers) -> Ints:
     """Label the cores, joining two if either is in the other's N."""
-    return _components(graph, core, np.full(len(core), np.inf), workers)
+    return linked_components(graph.lists, graph.counts, core, workers)
+
+
+def linked_components(lists: Lists, counts: Ints, chosen: Bools, workers: Workers) -> Ints:
+    """Label the chosen points, joining each to those among the first `counts` of its list."""
+    return _components(lists, counts, chosen, np.full(len(chosen), np.inf), workers)
 
 
 def strong_components(graph: Graph, core: Bools, workers: Workers) -> Ints:
@@ -41,12 +47,12 @@ def strong_components(graph: Graph, core: Bools, workers: Workers) -> Ints:
 
 def relabel(labels: Ints, numbers: Ints) -> Ints:
     """Cluster c becomes numbers[c], and -1 stays."""
-    return np.append(numbers, -1).astype(np.int32).take(labels)
+    return look_up(numbers.astype(np.int32), labels, -1)
 
 
-def _components(graph: Graph, core: Bools, limits: Floats, workers: Workers) -> Ints:
+def _components(lists: Lists, counts: Ints, core: Bools, limits: Floats, workers: Workers) -> Ints:
     forest = _plant(core)
-    workers.run(_join, len(core), graph, limits, forest, grain=GRAIN)
+    workers.run(_join, len(core), lists, counts, limits, forest, grain=GRAIN)
     _number_trees(forest)
     return forest
 
@@ -90,13 +96,13 @@ def _unite(parent: Pointer, one: int, other: int) -> int:
 
 
 @kernel
-def _join(start: int, stop: int, graph: Graph, limits: Floats, forest: Ints) -> None:
-    ids, distances, parent = flat(graph.lists.ids), flat(graph.lists.distances), flat(forest)
+def _join(start: int, stop: int, lists: Lists, counts: Ints, limits: Floats, forest: Ints) -> None:
+    ids, distances, parent = flat(lists.ids), flat(lists.distances), flat(forest)
     for i in range(start, stop):
         if parent[i] < 0:
             continue
-        first, root = flat(graph.lists.starts)[i], _root(parent, i)
-        for entry in range(first, first + flat(graph.counts)[i]):
+        first, root = flat(lists.starts)[i], _root(parent, i)
+        for entry in range(first, first + flat(counts)[i]):
             j = ids[entry]
             above = parent[j]
             # The product is positive for a core under another parent: one branch, seldom taken.

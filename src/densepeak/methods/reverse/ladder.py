@@ -20,49 +20,43 @@ from densepeak.search.index import Index
 
 SAMPLE_ROWS = 2**13  # Partitions are compared on at most this many rows.
 CONTACT = 10  # A row touches another cluster if that has one of this many nearest rows.
-_FINE_POINTS = 2**14  # Beyond this, every other rung is left out.
+_FINE_POINTS = 2**14  # Beyond this, the ladder is coarse.
 _EDGES = 2**22  # The ladder stops where the graph has this many edges,
 _LEAST_TOP = 45  # but not below this K, well above where uniform data in a plane holds together.
 
 
 def ladder(n_points: int, most: int) -> list[int]:
-    """The values to try, rising: from 4 to 128, in steps of a quarter or a half of an octave."""
-    steps = np.arange(8, 29, 1 if n_points <= _FINE_POINTS else 2)
+    """The values to try, rising: from 4 by quarters of an octave, or from 8 by halves, to 128."""
+    steps = np.arange(8, 29) if n_points <= _FINE_POINTS else np.arange(12, 29, 2)
     top = min(most, max(_LEAST_TOP, _EDGES // n_points))
     return [k for k in np.round(2 ** (steps / 4)).astype(int).tolist() if k <= top] or [max(top, 1)]
-
-
-def most_neighbors(n_rows: float) -> int:
-    """The largest K that leaves room for two clusters of more than K rows."""
-    return int(n_rows) // 2 - 1
 
 
 def choose_graph(index: Index, weights: Floats, rule: Rule) -> tuple[Graph, bool]:
     """The graph at the chosen K, and whether its clusters stand, or are to be merged."""
     n, n_rows, workers = len(index), weights.sum(), index.workers
-    most = usable_neighbors(most_neighbors(n_rows), index, n_rows)
+    most = usable_neighbors(int(n_rows) // 2 - 1, index, n_rows)  # room for two clusters
     lists = nearest_lists(index, ladder(n, most)[-1] + 1)
     stride = _stride(lists, weights)
     rungs = ladder(n, most // stride)
     lists = complete_graph(index, lists, weights, stride * rungs[-1]).lists
 
     sample, copies = spread_sample(weights, min(SAMPLE_ROWS, int(n_rows)))
-    contacts = graph_at(lists, weights, stride * min(CONTACT, rungs[-1]), n, workers).counts[sample]
+    close = min(stride * min(CONTACT, rungs[-1]), int(n_rows) // 4 + 1)
+    contacts = graph_at(lists, weights, close, n, workers).counts[sample]
     seen = []
     for k in rungs:
         graph = graph_at(lists, weights, stride * k, n, workers)
         labels = rule(LocalSteps(graph, workers)).labels
-        seen.append(
-            (labels[sample], graph.limits[sample], touching(lists, sample, contacts, labels))
-        )
-    chosen, stands = choose_rung(
-        Survey(np.array(rungs), copies, *map(np.array, zip(*seen, strict=True)))
-    )
+        touches = _touching(lists, sample, contacts, labels)
+        seen.append((labels.max() + 1, labels[sample], graph.limits[sample], touches))
+    columns = map(np.array, zip(*seen, strict=True))
+    chosen, stands = choose_rung(Survey(np.array(rungs), copies, *columns))
     return graph_at(lists, weights, stride * rungs[chosen], n, workers), stands
 
 
 @kernel
-def touching(lists: Lists, points: Ints, counts: Ints, labels: Ints) -> Bools:
+def _touching(lists: Lists, points: Ints, counts: Ints, labels: Ints) -> Bools:
     """Which of these points have another cluster among the first `counts` of their lists."""
     found = np.zeros(len(points), np.bool_)
     for i in range(len(points)):

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densepeak.methods.reverse.graph import TIE
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat
@@ -16,15 +15,17 @@ from densepeak.runtime.instructions import flat
 _SHARPNESS = 8  # Agreement is adjusted Rand to this power: a half at 0.92, nearly nothing at 0.6.
 _LASTING = 2.5  # Quarters of an octave of K. Splits of uniform or Gaussian data seldom last longer,
 _DEEP = 2.5  # or are deeper than this many standard errors. Twice that leaves no doubt.
+_AS_GOOD = 0.98  # Scores barely see tiny fragments: of scores this close, the fewest clusters win.
 _MOST_NOISE = 1 / 3  # A partition with more is a last resort.
 _SIZEABLE = 0.05  # Among the many clusters with a lower share of the rows, some are deep by chance.
 
 
 class Survey(NamedTuple):
-    """A sample of the points. The last three have a row for each rung."""
+    """A sample of the points. The last four have an entry for each rung."""
 
     rungs: Ints  # K, in points
     copies: Floats  # how often each point was drawn
+    n_clusters: Ints  # in all the data
     labels: Ints
     radii: Floats  # of the neighbourhoods
     touching: Bools  # whether a close neighbour is in another cluster
@@ -50,7 +51,8 @@ def choose_rung(survey: Survey) -> tuple[int, bool]:
     if covering.any():
         scores[~covering] = -1
     if deep or lasting.max() > _LASTING:
-        return int(splits[np.argmax(scores * TIE >= scores.max())]), True
+        worse = scores < _AS_GOOD * scores.max()
+        return int(splits[np.lexsort((-scores, survey.n_clusters[splits], worse))[0]]), True
     # Where the top rung holds the bulk together, what it leaves apart is no chance split.
     return top, bool(np.bincount(labels[top], shares)[1:].max(initial=0) > 1 - _SIZEABLE)
 

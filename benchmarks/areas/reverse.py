@@ -1,0 +1,70 @@
+"""KRDBSCAN and its relatives, DPCKNN and FKNNDPC."""
+
+from functools import partial
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import KNeighborsTransformer
+
+from benchmarks.areas.peaks import fit, pykdtree_query, rand_index
+from benchmarks.data import blobs, cloud, public, size, spatially_sorted
+from benchmarks.harness import Case, Contender
+from densepeak import DPCKNN, FKNNDPC, ISDBSCAN, KRDBSCAN, RECORD, RNNDBSCAN, kneighbors
+
+K = 16
+# The paper's noise test: rows, columns, and the variance of each cluster.
+NOISE_SETS = {
+    "Ari1": (20_000, 30, (1, 10, 4)),
+    "Ari2": (50_000, 50, (1, 5, 6, 10)),
+    "Ari3": (30_000, 40, (1, 3, 8, 14, 17)),
+}
+
+
+def sklearn_ann(X):
+    from sklearn_ann.cluster.rnn_dbscan import RnnDBSCAN
+
+    graph = KNeighborsTransformer(n_neighbors=K, n_jobs=-1).fit_transform(X)
+    return RnnDBSCAN(n_neighbors=K, input_guarantee="kneighbors").fit(graph)
+
+
+def noisy_clusters(n, d, variances):
+    """Gaussian clusters, and 15% more rows that are uniform in their box and have label -1."""
+    rng = np.random.default_rng(0)
+    y = np.arange(n) % len(variances)
+    centers = rng.uniform(-10, 10, (len(variances), d))
+    X = centers[y] + np.sqrt(variances)[y, None] * rng.standard_normal((n, d))
+    noise = rng.uniform(X.min(axis=0), X.max(axis=0), (n * 15 // 100, d))
+    return np.vstack([X, noise]), np.append(y, np.full(len(noise), -1))
+
+
+def noise_test(data):
+    X, y = data
+    labels = KRDBSCAN(20).fit_predict(X)
+    found, lost = ((labels[rows] < 0).mean() for rows in (y < 0, y >= 0))
+    rand = adjusted_rand_score(y, labels)
+    return f"noise found {found:.1%}, clean rows lost {lost:.2%}, adjusted Rand {rand:.3f}"
+
+
+def chosen(_, model):
+    return f"K = {model.n_neighbors_}, {model.n_clusters_} clusters"
+
+
+def cases():
+    fixed, automatic = fit(KRDBSCAN, n_neighbors=K), fit(KRDBSCAN, "automatic K", chosen)
+    relatives = [fit(kind, n_neighbors=K) for kind in (RNNDBSCAN, ISDBSCAN, RECORD)]
+    peer = Contender("sklearn-ann", sklearn_ann, agrees=rand_index)
+    query = Contender("pykdtree, query only", pykdtree_query, spatially_sorted)
+    yield Case("K = 16, 100k x 2", partial(blobs, 10**5, 2), [fixed, automatic, *relatives, peer])
+    yield Case("K = 16, 1M x 2", partial(blobs, 10**6, 2), [fixed, automatic, query])
+    yield Case("K = 16, 10M x 3", partial(blobs, 10**7, 3), [fixed], large=True)
+    for name in ("large/geonames_cities", "papers/letter"):
+        yield Case(f"K = 16, {name}", partial(public, name), [fixed, automatic])
+
+    graph = Contender("kneighbors", lambda X: kneighbors(X, K))
+    peaks = [fit(kind, n_clusters=20, n_neighbors=K) for kind in (DPCKNN, FKNNDPC)]
+    for data, n, d in (blobs, 10**6, 2), (blobs, 200_000, 8), (cloud, 20_000, 128):
+        yield Case(f"peaks, {size(n, d)}", partial(data, n, d), [graph, *peaks])
+
+    for name, shape in NOISE_SETS.items():
+        contender = Contender("KRDBSCAN", noise_test, agrees=lambda verdict, _: verdict)
+        yield Case(f"noise, {name}", partial(noisy_clusters, *shape), [contender], large=True)

@@ -1,0 +1,85 @@
+"""The choice of K."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from samples import blobs
+from sklearn.datasets import make_blobs, make_circles, make_moons
+from sklearn.metrics import adjusted_rand_score
+
+from densepeak import ISDBSCAN, KRDBSCAN, RECORD, RNNDBSCAN
+from densepeak.methods.reverse.verdict import _adjusted_rand
+
+CENTERS = [[0, 0], [15, 0], [0, 15]]
+SHAPES = {
+    "moons": make_moons(500, noise=0.05, random_state=30),
+    "circles": make_circles(500, factor=0.5, noise=0.05, random_state=30),
+    "tiny": make_blobs(18, centers=CENTERS, random_state=0),
+    "uneven": make_blobs([1900, 50, 50], centers=CENTERS, random_state=0),
+    "coarse ladder": make_blobs(20_000, centers=CENTERS, random_state=0),
+    "30 columns": make_blobs(900, 30, centers=6, random_state=0),
+}
+
+
+def assert_found(labels, truth):
+    """The very clusters, but for a few far rows that are noise."""
+    clustered = labels >= 0
+    assert clustered.mean() > 0.95
+    assert labels.max() == truth.max()
+    assert adjusted_rand_score(truth[clustered], labels[clustered]) == 1
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_evident_clusters_are_found(name):
+    X, y = SHAPES[name]
+    assert_found(KRDBSCAN().fit_predict(X), y)
+
+
+@pytest.mark.parametrize(
+    "shape", [(100, 2), (500, 2), (3000, 2), (20_000, 1), (1000, 3), (800, 20)]
+)
+@pytest.mark.parametrize("draw", ["random", "standard_normal"])
+def test_structureless_data_is_one_cluster(draw, shape):
+    model = KRDBSCAN().fit(getattr(np.random.default_rng(11), draw)(shape))
+    assert model.n_clusters_ == 1
+    assert (model.labels_ == 0).mean() > 0.95  # A Gaussian's far tail is noise.
+
+
+@pytest.mark.parametrize("kind", [KRDBSCAN, RNNDBSCAN, ISDBSCAN, RECORD])
+@pytest.mark.parametrize("decimals", [9, 0])
+def test_the_chosen_k_repeats_the_fit(kind, decimals):
+    X = np.round(blobs(), decimals)
+    model = kind().fit(X)
+    assert_array_equal(kind(model.n_neighbors_).fit_predict(X), model.labels_)
+
+
+def test_k_grows_with_the_weights():
+    X, y = make_blobs(600, centers=CENTERS, random_state=0)
+    weights = np.random.default_rng(0).integers(500, 1500, len(X))
+    assert_found(KRDBSCAN().fit_predict(X, sample_weight=weights), y)
+
+
+@pytest.mark.usefixtures("backend")
+def test_each_back_end_chooses_alike():
+    X, y = SHAPES["moons"]
+    assert_found(KRDBSCAN().fit_predict(X), y)
+
+
+def test_weighted_adjusted_rand_equals_scikit_learns():
+    rng = np.random.default_rng(0)
+    partitions = (np.arange(60) // [[7], [9], [25]]).astype(np.int32)[:, rng.permutation(60)].copy()
+    copies = rng.integers(1, 4, 60)
+    rows = np.repeat(partitions, copies, axis=1)
+    expected = np.array([[adjusted_rand_score(a, b) for a in rows] for b in rows]) - np.eye(3)
+    assert _adjusted_rand(partitions, copies.astype(float)) == pytest.approx(expected)
+
+
+def test_mean_quality_on_the_public_sets(data_folder, dataset):
+    files = [*data_folder.glob("papers/*.npz"), *data_folder.glob("battery/*.npz")]
+    scores = [
+        adjusted_rand_score(y[y >= 0], KRDBSCAN().fit_predict(X)[y >= 0])
+        for X, y in (dataset(f"{file.parent.name}/{file.stem}") for file in files)
+        if len(X) <= 10_000
+    ]
+    assert len(scores) == 85
+    assert np.mean(scores) >= 0.68
