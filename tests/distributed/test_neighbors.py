@@ -37,7 +37,7 @@ def test_the_partitions_change_nothing(estimator, partitions, partitioner):
 
 @each_method
 def test_partitions_smaller_than_a_list(estimator):
-    fit_both(estimator, MIXED[:150], partitions=200)
+    fit_both(estimator, MIXED[:80], partitions=200)
 
 
 @each_method

@@ -202,7 +202,8 @@ def _sample_lists(
     k: int, ids: Ints, task: Task, patch: Patch
 ) -> tuple[Ints, Neighbors, float, float]:
     nodes, weights = patch.own[find_ids(patch.nodes.ids[patch.own], ids)], patch.nodes.weights
-    return patch.nodes.ids[nodes], take(patch.neighbors(k), nodes), weights.min(), weights.max()
+    lists = Neighbors._make(column.reshape(len(nodes), k) for column in patch.lists.rows(nodes)[1:])
+    return patch.nodes.ids[nodes], lists, weights.min(), weights.max()
 
 
 def _survey(

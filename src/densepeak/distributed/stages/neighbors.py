@@ -9,9 +9,11 @@ from densepeak.distributed.engines.batches import concatenate, take
 from densepeak.distributed.stages.layout import Layout
 from densepeak.distributed.stages.placing import Cloud, locate, partition_of, position_of
 from densepeak.methods.reverse.graph import TIE
-from densepeak.runtime.arrays import Bools, Floats, Ints
+from densepeak.runtime.arrays import Floats, Ints
+from densepeak.runtime.compiler import kernel
+from densepeak.runtime.instructions import flat
 from densepeak.search.choice import build_index
-from densepeak.search.index import Index
+from densepeak.search.index import Index, Neighbors
 from densepeak.search.metric import Metric
 
 
@@ -30,30 +32,51 @@ class Lists(NamedTuple):
     targets: Ints
     reduced: Floats
 
-    def owners(self) -> Ints:
-        """The list of each entry."""
-        return np.repeat(np.arange(len(self.counts), dtype=np.int32), self.counts)
+    @staticmethod
+    def of_rows(found: Neighbors) -> "Lists":
+        n, k = found.ids.shape
+        return Lists(np.full(n, k), found.ids.ravel(), found.reduced.ravel())
 
-    def entries(self, chosen: Bools) -> "Lists":
-        """The same lists, with only these entries."""
-        dropped = np.bincount(self.owners()[~chosen], minlength=len(self.counts))
-        return Lists(self.counts - dropped, self.targets[chosen], self.reduced[chosen])
+    @property
+    def starts(self) -> Ints:
+        return np.cumsum(self.counts) - self.counts
+
+    def owners(self, entries: Ints) -> Ints:
+        """The list of each of some entries."""
+        return np.searchsorted(np.cumsum(self.counts), entries, side="right")
+
+    def rows(self, rows: Ints) -> "Lists":
+        """Only these lists."""
+        return _filled(self.counts[rows], (self, rows, np.arange(len(rows))))
 
     def shortened(self, counts: Ints) -> "Lists":
         """The first entries of each list."""
-        pairs = np.column_stack([counts, self.counts - counts]).ravel()
-        chosen = np.repeat(np.tile([True, False], len(counts)), pairs)
-        return Lists(counts, self.targets[chosen], self.reduced[chosen])
+        everyone = np.arange(len(counts))
+        return _filled(counts.astype(np.int64), (self, everyone, everyone))
 
     def replaced(self, rows: Ints, others: "Lists") -> "Lists":
-        """With other lists at some rising rows."""
-        counts, stays = self.counts.copy(), np.ones(len(self.counts), np.bool_)
-        counts[rows], stays[rows] = others.counts, False
-        old, kept = np.repeat(stays, self.counts), np.repeat(stays, counts)
-        lists = Lists(counts, np.empty(len(kept), np.int32), np.empty(len(kept)))
-        for column, own, other in zip(lists[1:], self[1:], others[1:], strict=True):
-            column[kept], column[~kept] = own[old], other
-        return lists
+        """With other lists at some rows."""
+        counts, rest = self.counts.copy(), np.delete(np.arange(len(self.counts)), rows)
+        counts[rows] = others.counts
+        return _filled(counts, (self, rest, rest), (others, np.arange(len(rows)), rows))
+
+
+def _filled(counts: Ints, *parts: tuple[Lists, Ints, Ints]) -> Lists:
+    """Lists of these lengths. Each part has some lists, rows of those, and where the rows go."""
+    size = int(counts.sum())
+    lists = Lists(counts, np.empty(size, np.int32), np.empty(size))
+    for source, rows, places in parts:
+        _copy_runs(source, source.starts[rows], lists, lists.starts[places], counts[places])
+    return lists
+
+
+@kernel
+def _copy_runs(source: Lists, reads: Ints, target: Lists, writes: Ints, lengths: Ints) -> None:
+    for run in range(len(lengths)):
+        read, write = reads[run], writes[run]
+        for i in range(lengths[run]):
+            flat(target.targets)[write + i] = flat(source.targets)[read + i]
+            flat(target.reduced)[write + i] = flat(source.reduced)[read + i]
 
 
 class Depth(NamedTuple):
@@ -67,9 +90,7 @@ class Depth(NamedTuple):
         full = lists.counts >= self.k
         limits = np.full(len(full), np.inf if self.k else -1.0)
         if self.k:
-            limits[full] = lists.reduced[
-                (np.cumsum(lists.counts) - lists.counts)[full] + self.k - 1
-            ]
+            limits[full] = lists.reduced[lists.starts[full] + self.k - 1]
         if not self.ties:
             return limits
         # A reduced distance rises no faster than the square of the true one.
@@ -107,12 +128,10 @@ def merge_lists(
     if replies is None:
         return own, lists
     nodes, rows = concatenate(own, replies.nodes), np.unique(replies.owners)
-    asked = np.zeros(len(lists.counts), np.bool_)
-    asked[rows] = True
-    local = np.repeat(asked, lists.counts)
-    owners = np.append(np.repeat(rows, lists.counts[rows]), replies.owners)
-    targets = np.append(lists.targets[local], np.arange(len(own.ids), len(nodes.ids)))
-    reduced = np.append(lists.reduced[local], replies.reduced)
+    local = lists.rows(rows)
+    owners = np.append(np.repeat(rows, local.counts), replies.owners)
+    targets = np.append(local.targets, np.arange(len(own.ids), len(nodes.ids), dtype=np.int32))
+    reduced = np.append(local.reduced, replies.reduced)
     order = np.lexsort((nodes.ids[targets], reduced, owners))
     merged = Lists(np.bincount(owners)[rows], targets[order], reduced[order])
     merged = merged.shortened(np.minimum(merged.counts, depth.k + depth.ties))
@@ -125,7 +144,7 @@ def _nearest(index: Index, queries: Floats | None, depth: Depth, limits: Floats 
     most = min(depth.k + depth.ties, available)
     length = min(depth.k + (depth.ties > 0), available)
     ids, reduced = index.k_nearest(length, queries)
-    lists = Lists(np.full(len(ids), length), ids.ravel(), reduced.ravel())
+    lists = Lists.of_rows(Neighbors(ids, reduced))
     limits = np.minimum(limits, depth.limits(lists))
     rows = np.arange(len(ids))
     while length < most and len(rows := rows[reduced[:, -1] <= limits[rows]]):
@@ -137,12 +156,12 @@ def _nearest(index: Index, queries: Floats | None, depth: Depth, limits: Floats 
             reduced = np.take_along_axis(reduced, others, 1)
         else:
             ids, reduced = index.k_nearest(length, queries[rows])
-        lists = lists.replaced(
-            rows, Lists(np.full(len(rows), length), ids.ravel(), reduced.ravel())
-        )
+        lists = lists.replaced(rows, Lists.of_rows(Neighbors(ids, reduced)))
     if queries is None and not depth.ties:
         return lists
-    return lists.entries((lists.reduced <= np.repeat(limits, lists.counts)) & (lists.targets >= 0))
+    within = (lists.reduced <= np.repeat(limits, lists.counts)) & (lists.targets >= 0)
+    beyond = np.bincount(lists.owners(np.flatnonzero(~within)), minlength=len(limits))
+    return lists.shortened(lists.counts - beyond)
 
 
 def _ask(task: Task, points: Floats, layout: Layout, depth: Depth) -> None:

@@ -56,13 +56,11 @@ class Patch(NamedTuple):
     def neighbors(self, k: int) -> Neighbors:
         """The own points' lists, which are all k long, as rows. A foreign row is empty."""
         n = len(self.nodes.ids)
-        found = Neighbors(np.full((n, k), -1, np.int32), np.full((n, k), np.inf))
-        is_own = np.zeros(n, np.bool_)
-        is_own[self.own] = True
-        entries = np.repeat(is_own, self.lists.counts)
-        for rows, column in zip(found, self.lists[1:], strict=True):
-            rows[self.own] = column[entries].reshape(len(self.own), k)
-        return found
+        foreign = np.delete(np.arange(n), self.own)
+        shape = len(foreign), k
+        empty = Lists.of_rows(Neighbors(np.full(shape, -1, np.int32), np.full(shape, np.inf)))
+        lists = self.lists.replaced(foreign, empty)
+        return Neighbors(lists.targets.reshape(n, k), lists.reduced.reshape(n, k))
 
 
 class _Draft(NamedTuple):
@@ -102,7 +100,7 @@ def _cross(
     if trim:
         lists = lists.shortened(trim(lists, nodes.weights))
     leaving = np.flatnonzero(lists.targets >= len(ids))
-    sources = np.searchsorted(np.cumsum(lists.counts), leaving, side="right")
+    sources = lists.owners(leaving)
     ends = nodes.addresses[lists.targets[leaving]]
     edges = _Inbound(position_of(ends), lists.reduced[leaving], take(own, sources))
     task.scatter("inbound", partition_of(ends), edges)
@@ -129,7 +127,7 @@ def _assemble(
     entering = Lists(counts, own[inbound.targets[order]], inbound.reduced[order])
     edges = Lists(all_counts, number.take(lists.targets), lists.reduced).replaced(rows, entering)
 
-    near = np.append(np.searchsorted(np.cumsum(lists.counts), leaving, "right"), inbound.targets)
+    near = np.append(lists.owners(leaving), inbound.targets)
     far = partition_of(np.append(reached.addresses, inbound.sources.addresses))
     importers, exported = np.divmod(np.unique(far * n + near), n)
     patch = Patch(own, nodes, edges, own[exported], importers)
