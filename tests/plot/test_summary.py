@@ -13,7 +13,7 @@ def test_print_sums_up_a_fit_and_repr_stays_scikit_learns():
         repr(model),
         "  rows      5",
         "  clusters  2",
-        "  sizes     3 2",
+        "  sizes     3, 2",
         "  cutoff_   1.5",
     ]
     assert repr(model) == "DPC(cutoff=1.5, n_clusters=2)"
@@ -30,6 +30,6 @@ def test_a_notebook_shows_it_under_the_diagram():
     model = DPC(2, cutoff=1.5).fit(X)
     diagram, _, summary = model._repr_mimebundle_()["text/html"].rpartition("<table>")
     assert "DPC" in diagram
-    assert ">3 2<" in summary
+    assert ">3, 2<" in summary
     with config_context(display="text"):
         assert model._repr_mimebundle_() == {"text/plain": str(model)}

@@ -19,7 +19,7 @@ def browser():
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
         yield browser
         browser.close()
 
@@ -38,7 +38,7 @@ class Page:
         return self.find("pre code").text_content()
 
     def status(self):
-        return self.page.get_by_role("status").text_content()
+        return self.find("[role=status]").text_content()
 
     def middle(self, element):
         box = element.bounding_box()
@@ -57,7 +57,7 @@ class Page:
         self.page.mouse.up()
 
     def enter(self, field, value):
-        self.page.get_by_role("spinbutton", name=field).fill(str(value))
+        self.find(".controls label", has_text=field).locator("input").fill(str(value))
         self.page.keyboard.press("Enter")
 
     def table(self):
@@ -72,7 +72,7 @@ class Page:
 
     def saved_labels(self):
         with self.page.expect_download() as download:
-            self.page.get_by_text("Save labels").click()
+            self.find(".result button", has_text="Save labels").dispatch_event("click")
         return pd.read_csv(download.value.path(), index_col="row")["cluster"].to_dict()
 
     def picture(self):

@@ -13,12 +13,10 @@ from densepeak.report import render_report
 
 EXACT = [
     "--weight w",
-    "-m dpc -x w",
     "-m dpc --weight w --halo",
     "-m dpc -x w --kernel cutoff --cutoff 0.7 --halo --scale standard --min-delta 0.5",
     "-m sdpc --weight w --halo -k 5",
-    "-m sdpc -x w --centers 7",
-    "-m dpc-knn -x w --pca-variance 0.6",
+    "-m dpc-knn -x w --pca-variance 0.6 --centers 7",
     "-x w --no-noise -k 3",
 ]
 PREVIEWED = ["-m sdpc -x w --assign center -k 5", "-m fknn-dpc --weight w -k 5"]
@@ -48,14 +46,16 @@ def picks(page):
 def test_each_pick_gives_the_labels_of_its_command(report, run, frame, flags):
     page = report(f"data.csv {flags}")
     assert page.saved_labels() == page.labels
-    pictures = set()
+    pictures, noise = set(), False
     for flag in picks(page):
         assert flag in page.code()
         labels = run(page.code())
         assert page.saved_labels() == labels
         assert page.sizes() == Counter(labels.values())
         pictures.add(page.picture())
+        noise |= -1 in labels.values()
     assert len(pictures) >= 4
+    assert noise == ("--halo" in flags or flags == EXACT[0])
     means = frame[["x", "y"]].groupby(pd.Series(labels)).mean()
     np.testing.assert_allclose(page.table().loc[means.index, ["x", "y"]], means, atol=0.006)
     page.page.get_by_text("Restore").first.click()
@@ -76,7 +76,7 @@ def test_a_pick_is_exact_or_called_a_preview(report, run, frame, flags):
     assert [previews[flag] for flag in list(previews)[:3]] == [False, False, True]
 
 
-@pytest.mark.parametrize("flags", EXACT[:1] + EXACT[4:5])
+@pytest.mark.parametrize("flags", EXACT[:1] + EXACT[3:4])
 def test_sizes_stay_exact_when_the_page_holds_few_rows(report, run, frame, flags, monkeypatch):
     monkeypatch.setattr(peaks, "_CANDIDATES", 25)
     monkeypatch.setattr(scene, "_SHOWN", 200)

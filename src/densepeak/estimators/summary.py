@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 _CHOSEN = ("cutoff", "n_neighbors", "min_cluster_size", "unit", "n_iter", "inertia")
-_MOST_SIZES = 12
+_MOST_SIZES = 10
 
 
 def chosen_values(model: Any) -> dict[str, str]:
@@ -18,9 +18,9 @@ def chosen_values(model: Any) -> dict[str, str]:
 def summary_lines(model: Any) -> dict[str, str]:
     labels = model.labels_
     noise, *sizes = np.bincount(labels + 1, minlength=1).tolist()
-    listed = " ".join(f"{size:,}" for size in sizes[:_MOST_SIZES])
+    listed = ", ".join(map(str, sizes[:_MOST_SIZES]))
     if len(sizes) > _MOST_SIZES:
-        listed += f" ... (from {min(sizes):,} to {max(sizes):,})"
+        listed += f", ... (from {min(sizes)} to {max(sizes)})"
     lines = {
         "rows": f"{len(labels):,}",
         "clusters": f"{np.count_nonzero(sizes):,}",

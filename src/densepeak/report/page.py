@@ -65,7 +65,7 @@ def render_report(
         title=escape(title),
         subtitle=f"{type(model).__name__} on {len(rows):,} row{'s' * (len(rows) != 1)}, {what}",
         diagnostic="" if scene.basins else diagnostic_section(model, X),
-        settings=_settings(model, [] if distances else columns),
+        settings=_settings(model, [] if distances else columns, scaled=original is not None),
         data=json.dumps(data, allow_nan=False).replace("<", "\\u003c"),
         style=asset("picker.css"),
         script=code,
@@ -86,10 +86,13 @@ def _shell_text(model: Any, command: Sequence[str]) -> str:
     return shlex.join(command)
 
 
-def _settings(model: Any, columns: Sequence[str]) -> str:
+def _settings(model: Any, columns: Sequence[str], *, scaled: bool) -> str:
     options = {name: value for name, value in model.get_params().items() if name not in _UNLISTED}
     chosen = {name: value for name, value in chosen_values(model).items() if name in options}
-    settings = {"Method": type(model).__name__, "Columns": listing(columns, 100)}
+    settings = {
+        "Method": type(model).__name__,
+        "Columns": listing(columns, 100) + " (scaled)" * scaled,
+    }
     for name, value in options.items():
         if value is not None:
             settings[name] = "given" if np.ndim(value) > 1 else str(value)

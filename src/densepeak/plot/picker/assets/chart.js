@@ -62,7 +62,8 @@ class Axis {
 
   roundTicks(room) {
     const [low, high] = [this.value(0), this.value(this.length)];
-    const range = (from, to) => Array.from({ length: clamp(to - from + 1, 0, 40) }, (_, i) => from + i);
+    const range = (from, to) =>
+      Array.from({ length: clamp(to - from + 1, 0, 40) }, (_, i) => from + i);
     if (this.log && this.high - this.low > 1) {
       const leads = this.high - this.low > 3 ? [1] : [1, 2, 5];
       const every = Math.ceil((this.high - this.low) / 10);
@@ -128,7 +129,10 @@ class Chart {
     const room = Math.max(70, 10 * (x.ticks(70).at(-1)?.[1].length ?? 0));
     const across = x.ticks(room).flatMap(([value, label]) => {
       const at = left + x.place(value);
-      return [svg("path", { d: `M${at} ${top}V${bottom}` }), text(label, { x: at, y: bottom + 17 })];
+      return [
+        svg("path", { d: `M${at} ${top}V${bottom}` }),
+        text(label, { x: at, y: bottom + 17 }),
+      ];
     });
     const upwards = (y.name ? y.ticks(50) : []).flatMap(([value, label]) => {
       const at = bottom - y.place(value);

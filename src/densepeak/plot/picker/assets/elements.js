@@ -34,9 +34,13 @@ function rounded(value, step) {
 function written(value, step = Math.abs(value) / 1000) {
   if (!Number.isFinite(value)) return "∞";
   const number = rounded(value, step);
-  const plain = magnitude(step) > -7 && magnitude(step) < 7;
+  const plain = magnitude(step) > -7 && magnitude(step) < 6;
   const decimals = Math.max(-magnitude(step), 0);
   const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
-  const text = plain ? number.toLocaleString("en-US", digits) : number ? number.toExponential() : "0";
+  const text = plain
+    ? number.toLocaleString("en-US", digits)
+    : number
+      ? number.toExponential()
+      : "0";
   return text.replace(/^-/, "−");
 }

@@ -6,9 +6,12 @@ class DecisionGraph extends Chart {
     const { peaks } = picker.scene;
     Object.assign(this, { picker, peaks, graph: peaks.graphs[0] });
     this.element.classList.add("graph");
+    this.area.addEventListener("pointerleave", () => picker.map.point(-1));
     const field = (name, onchange, limits = { step: "any" }) => {
       const input = html("input", { type: "number", ...limits, required: "" });
-      input.addEventListener("change", () => (input.validity.valid ? onchange(input.valueAsNumber) : this.draw()));
+      input.addEventListener("change", () =>
+        input.validity.valid ? onchange(input.valueAsNumber) : this.draw(),
+      );
       return Object.assign(html("label", {}, html("span", {}, name), input), { input });
     };
     const counts = { min: 1, max: peaks.ranked };
@@ -20,7 +23,10 @@ class DecisionGraph extends Chart {
     const restore = button("Restore", () => picker.choose(picker.fitted));
     restore.title = "Back to the centres of the fit";
     this.box.after(html("div", { class: "controls" }, this.count, ...this.least, restore));
-    this.log = html("input", { type: "checkbox", onchange: () => this.show(this.graph, this.log.checked) });
+    this.log = html("input", {
+      type: "checkbox",
+      onchange: () => this.show(this.graph, this.log.checked),
+    });
     this.tools.append(html("label", {}, this.log, "Log scale"));
     if (peaks.graphs.length > 1) {
       const options = peaks.graphs.map((graph) => html("option", {}, graph.option.slice(4)));
@@ -36,7 +42,9 @@ class DecisionGraph extends Chart {
     this.graph = graph;
     this.log.checked = log;
     this.paired = graph.option === "min_delta"; // Only delta goes with a threshold on density.
-    this.x = new Axis(this.peaks.name, [this.peaks.density, graph.cloud[0]]);
+    const density = this.peaks.density.toSorted();
+    const skewed = density[0] > 0 && density[density.length >> 1] < density.at(-1) / 20;
+    this.x = new Axis(this.peaks.name, [density, graph.cloud[0]], log && skewed, density[0]);
     const least = this.paired ? Math.max(...graph.height.filter(Number.isFinite)) / 1e5 : 0.1;
     this.y = new Axis(graph.name, [graph.height, log ? graph.cloud[1] : [0]], log, least);
     this.heights = graph.height.map((height) => (height > 0 || this.paired ? height : NaN)); // of peaks
@@ -52,14 +60,21 @@ class DecisionGraph extends Chart {
     if (graph.option in pick) return [[pick.min_density ?? -Infinity, pick[graph.option]], true];
     const chosen = new Set(cut.centers);
     const lowest = (values) => Math.min(...cut.centers.map((i) => values[i]));
-    const highest = (values, keep) => Math.max(...values.filter((v, i) => !chosen.has(i) && keep(v, i)));
-    const between = (low, high) => rounded((low + high) / 2, (high - low) / 4 || Math.abs(high) * 1e-16);
+    const highest = (values, keep) =>
+      Math.max(...values.filter((v, i) => !chosen.has(i) && keep(v, i)));
+    const between = (low, high) =>
+      rounded((low + high) / 2, (high - low) / 4 || Math.abs(high) * 1e-16);
     const [dense, high] = [lowest(peaks.density), Math.min(lowest(graph.height), Number.MAX_VALUE)];
     const sparse = highest(peaks.density, (value, i) => value < dense && graph.height[i] >= high);
-    const density = this.paired ? between(Math.max(sparse, Math.min(...peaks.density)), dense) : -Infinity;
+    const density = this.paired
+      ? between(Math.max(sparse, Math.min(...peaks.density)), dense)
+      : -Infinity;
     const below = highest(graph.height, (value, i) => value < high && peaks.density[i] >= density);
     const low = Math.max(below, floorAt(graph, density), 0);
-    const limits = [density, between(Math.min(low, high), high < Number.MAX_VALUE ? high : 1.1 * low || 1)];
+    const limits = [
+      density,
+      between(Math.min(low, high), high < Number.MAX_VALUE ? high : 1.1 * low || 1),
+    ];
     const same = `${centersOf(peaks, this.pickAt(...limits))}` === `${cut.centers}`;
     return [limits, same && limits[1] > floorAt(graph, density)];
   }
@@ -100,10 +115,15 @@ class DecisionGraph extends Chart {
     this.marks.replaceChildren(
       svg("rect", { class: "passing", x: across, width: x.length - across, height: down }),
       ...others.map((i) => dot(i, { class: "peak", r: 2.8 })),
-      svg("path", { class: "limit", d: `M0 ${down}H${x.length}${this.paired ? `M${across} 0V${y.length}` : ""}` }),
+      svg("path", {
+        class: "limit",
+        d: `M0 ${down}H${x.length}${this.paired ? `M${across} 0V${y.length}` : ""}`,
+      }),
       handle("height", { x: 0, y: down - 4, width: 22, height: 8 }),
       this.paired ? handle("density", { x: across - 4, y: 0, width: 8, height: 22 }) : "",
-      ...centers.map((i, label) => dot(i, { class: "center", r, fill: rgb(picker.color(label)) })).reverse(),
+      ...centers
+        .map((i, label) => dot(i, { class: "center", r, fill: rgb(picker.color(label)) }))
+        .reverse(),
     );
   }
 
@@ -121,7 +141,11 @@ class DecisionGraph extends Chart {
     };
     const [density, height] = this.limits;
     return ([x, y]) =>
-      this.threshold(across ? read(this.x, x) : density, down ? read(this.y, this.y.length - y) : height, false);
+      this.threshold(
+        across ? read(this.x, x) : density,
+        down ? read(this.y, this.y.length - y) : height,
+        false,
+      );
   }
 
   release() {
@@ -139,12 +163,17 @@ class DecisionGraph extends Chart {
   describe(point) {
     const { peaks, picker } = this;
     const i = this.nearest(peaks.density, this.heights, point);
-    const cursor = ["", "ew-resize", "ns-resize", "move"][this.touched(point).reduce((a, b) => a + 2 * b)];
+    const cursor = ["", "ew-resize", "ns-resize", "move"][
+      this.touched(point).reduce((a, b) => a + 2 * b)
+    ];
     this.area.style.cursor = i < 0 ? cursor : "pointer";
     picker.map.point(i);
     if (i < 0) return null;
     const label = picker.cut.centers.indexOf(i);
-    const action = peaks.above[i] < 0 ? "Always a centre" : `Click to ${label < 0 ? "make it a centre" : "remove"}`;
+    const action =
+      peaks.above[i] < 0
+        ? "Always a centre"
+        : `Click to ${label < 0 ? "make it a centre" : "remove"}`;
     return [
       `Row ${peaks.rows[i]}${label < 0 ? "" : `, centre of cluster ${label}`}`,
       `density ${written(peaks.density[i])}`,

@@ -17,9 +17,25 @@ class Picker {
       navigator.clipboard?.writeText(this.code.textContent).catch(() => {});
     });
     this.save = button("Save labels", () => this.download());
-    const header = html("header", {}, this.status, html("span", { class: "tools" }, this.save, copy));
-    const panels = html("div", { class: "panels" }, this.graph?.element ?? host.diagnostic, this.map.element);
-    const result = html("section", { class: "result" }, header, this.warning, html("pre", {}, this.code));
+    const header = html(
+      "header",
+      {},
+      this.status,
+      html("span", { class: "tools" }, this.save, copy),
+    );
+    const panels = html(
+      "div",
+      { class: "panels" },
+      this.graph?.element ?? host.diagnostic,
+      this.map.element,
+    );
+    const result = html(
+      "section",
+      { class: "result" },
+      header,
+      this.warning,
+      html("pre", {}, this.code),
+    );
     root.classList.add("densepeak");
     root.append(panels, result, this.table);
     this.fitted = scene.peaks ? pickOf(scene.peaks, scene.cuts[0].centers) : {};
@@ -51,7 +67,9 @@ class Picker {
     this.assignColors(centers);
     const [noise, ...clusters] = this.cut.groups;
     const found = counted(clusters.filter((group) => group.size).length, "cluster");
-    const rest = noise.size ? `, ${counted(noise.size, "row")} of noise (${percent(noise.size / scene.total)})` : "";
+    const rest = noise.size
+      ? `, ${counted(noise.size, "row")} of noise (${percent(noise.size / scene.total)})`
+      : "";
     this.status.textContent = `${this.cut.exact ? "" : "Preview: "}${found}${rest}`;
     this.warning.hidden = this.cut.exact;
     this.save.hidden = !this.host.saves || !this.cut.exact || scene.rows.length < scene.total;

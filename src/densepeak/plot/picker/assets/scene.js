@@ -37,7 +37,9 @@ function pickOf(peaks, centers) {
   const n_clusters = centers.length;
   if (`${peaks.automatic}` === `${centers}`) return {};
   const known = n_clusters <= peaks.ranked || n_clusters in peaks.counts;
-  return known && `${centersOf(peaks, { n_clusters })}` === `${centers}` ? { n_clusters } : { centers };
+  return known && `${centersOf(peaks, { n_clusters })}` === `${centers}`
+    ? { n_clusters }
+    : { centers };
 }
 
 // The height that a threshold must exceed, so that it passes no row but the candidates.
@@ -58,7 +60,8 @@ function labelsOfParts(peaks, centers) {
   const [firsts, seconds, levels] = peaks.borders;
   levels.forEach((level, i) => {
     const sides = [cluster[firsts[i]], cluster[seconds[i]]];
-    if (sides[0] !== sides[1]) for (const side of sides) border[side] = Math.max(border[side], level);
+    if (sides[0] !== sides[1])
+      for (const side of sides) border[side] = Math.max(border[side], level);
   });
   return Int32Array.from(peaks.basin, (basin, part) =>
     basin < 0 || peaks.level[part] < border[cluster[basin]] ? -1 : cluster[basin],
@@ -69,13 +72,18 @@ function labelsOfParts(peaks, centers) {
 function cutScene(scene, centers) {
   const stored = scene.cuts.find((cut) => `${cut.centers}` === `${centers}`);
   const parts = stored ?? scene.peaks;
-  const labelOf = stored ? Int32Array.from(stored.size, (_, i) => i - 1) : labelsOfParts(parts, centers);
+  const labelOf = stored
+    ? Int32Array.from(stored.size, (_, i) => i - 1)
+    : labelsOfParts(parts, centers);
   const width = scene.columns.names.length;
-  const groups = Array.from({ length: stored ? stored.size.length : centers.length + 1 }, (_, i) => ({
-    label: i - 1,
-    size: 0,
-    sums: new Float64Array(width),
-  }));
+  const groups = Array.from(
+    { length: stored ? stored.size.length : centers.length + 1 },
+    (_, i) => ({
+      label: i - 1,
+      size: 0,
+      sums: new Float64Array(width),
+    }),
+  );
   labelOf.forEach((label, part) => {
     const group = groups[label + 1];
     const size = parts.size[part];

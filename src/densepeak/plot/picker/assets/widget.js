@@ -1,7 +1,8 @@
 // Starts the picker in a notebook. Python recuts the model and answers with its true labels.
 
 async function render({ model, el }) {
-  const argument = ([name, value]) => `${name}=${Array.isArray(value) ? `[${value.join(", ")}]` : value}`;
+  const argument = ([name, value]) =>
+    `${name}=${Array.isArray(value) ? `[${value.join(", ")}]` : value}`;
   const picker = new Picker(el, await unpack(model.get("scene")), {
     code: (pick) => `model.recut(${Object.entries(pick).map(argument).join(", ")})`,
     preview: "These colours and sizes are a preview until Python has recut the model.",
@@ -16,7 +17,8 @@ async function render({ model, el }) {
     if (!cut.centers) return;
     scene.cuts = [scene.cuts[0], cut];
     if (picker.unsettled || JSON.stringify(cut.pick) !== JSON.stringify(model.get("pick"))) return;
-    if (`${cut.centers}` !== `${picker.cut.centers}`) picker.choose(pickOf(scene.peaks, cut.centers), false);
+    if (`${cut.centers}` !== `${picker.cut.centers}`)
+      picker.choose(pickOf(scene.peaks, cut.centers), false);
     picker.unsettled = false;
     picker.recolor(cut.centers);
   }
