@@ -24,7 +24,7 @@ def _tree_prunes(points: Floats, centers: Floats) -> bool:
     if points.shape[1] <= 5:
         return True
     if len(centers) <= 32:
-        return False
+        return bool(points.shape[1] <= 10)
     probes = points[:: len(points) // 32 + 1].copy()
     distances = np.empty((len(probes), len(centers)))
     center_distances(0, len(probes), probes, as_blocks(centers), distances)
