@@ -18,7 +18,7 @@ from densepeak.search.centers.vectors import squared_gap
 from densepeak.search.shortlist import CHUNK, insert
 
 _HEIRS = 8  # A lost cluster's points go to the nearest of this many centres around it.
-_WIDE = 128
+_WIDE = 64  # From this many columns on, a row fills the vectors by itself.
 
 
 class Survey(NamedTuple):

@@ -4,16 +4,21 @@ This is the filtering algorithm of Kanungo et al. (2002), for 32 sibling nodes a
 whose centres have not moved, or that still lies within one cluster, is not opened.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import (
+    I32,
     Pointer,
+    call,
     count_bits,
     flat,
+    instruction,
     lowest_bit,
     scratch,
     shifted,
@@ -57,6 +62,12 @@ class PrunedAssigner(Assigner):
         moved, moved_bits = moved_centers(centers, self.centers)
         args = self._tree, self._holdings, as_blocks(centers), moved, moved_bits
         self._sweep(_visit_twigs, self._n_twigs, *args, grain=64 if self._n_twigs <= 64 else 8)
+
+
+@instruction(types.void)
+def _prefetch(builder: Any, place: Any) -> None:
+    """Start to bring a cache line in for reading. Any address is safe."""
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), place, I32(0), I32(3), I32(1))
 
 
 @inline
@@ -194,4 +205,8 @@ def _visit_twigs(
             _narrow(among, masks, leaf & (WIDTH - 1), at_leaf)
             if not _is_settled(held, leaf, at_leaf, flat(moved), moved_bits):
                 block = shifted(tree.blocks, leaf * d * WIDTH)
+                if at_leaf[0] > 2:
+                    # The next leaf is likely to be opened too, and can arrive meanwhile.
+                    for line in range(d * WIDTH, 2 * d * WIDTH, 8):
+                        _prefetch(shifted(block, line))
                 _relabel(ledger, held, leaf, block, _nearest(block, d, flat(centers), at_leaf))
