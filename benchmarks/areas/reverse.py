@@ -1,13 +1,15 @@
 """KRDBSCAN and its relatives, DPCKNN and FKNNDPC."""
 
+import os
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import KNeighborsTransformer
 
 from benchmarks.areas.peaks import fit, pykdtree_query, rand_index
-from benchmarks.data import blobs, cloud, public, size, spatially_sorted
+from benchmarks.data import blobs, cloud, labelled, public, size, spatially_sorted
 from benchmarks.harness import Case, Contender
 from densepeak import DPCKNN, FKNNDPC, ISDBSCAN, KRDBSCAN, RECORD, RNNDBSCAN, kneighbors
 
@@ -45,6 +47,19 @@ def noise_test(data):
     return f"noise found {found:.1%}, clean rows lost {lost:.2%}, adjusted Rand {rand:.3f}"
 
 
+def small_public_sets():
+    labelled("papers/iris")  # Without the folder, this skips the row.
+    folder = Path(os.environ["DENSEPEAK_DATA"])
+    files = [*folder.glob("papers/*.npz"), *folder.glob("battery/*.npz")]
+    sets = (labelled(f"{file.parent.name}/{file.stem}") for file in files)
+    return [(X, y) for X, y in sets if len(X) <= 10_000]
+
+
+def mean_quality(sets):
+    scores = [adjusted_rand_score(y[y >= 0], KRDBSCAN().fit_predict(X)[y >= 0]) for X, y in sets]
+    return f"mean adjusted Rand {np.mean(scores):.3f} on {len(sets)} sets"
+
+
 def chosen(_, model):
     return f"K = {model.n_neighbors_}, {model.n_clusters_} clusters"
 
@@ -65,6 +80,8 @@ def cases():
     for data, n, d in (blobs, 10**6, 2), (blobs, 200_000, 8), (cloud, 20_000, 128):
         yield Case(f"peaks, {size(n, d)}", partial(data, n, d), [graph, *peaks])
 
+    contender = Contender("KRDBSCAN", mean_quality, agrees=lambda verdict, _: verdict)
+    yield Case("automatic K, public sets", small_public_sets, [contender])
     for name, shape in NOISE_SETS.items():
         contender = Contender("KRDBSCAN", noise_test, agrees=lambda verdict, _: verdict)
         yield Case(f"noise, {name}", partial(noisy_clusters, *shape), [contender], large=True)

@@ -59,6 +59,12 @@ def test_k_grows_with_the_weights():
     assert_found(KRDBSCAN().fit_predict(X, sample_weight=weights), y)
 
 
+def test_a_huge_heap_does_not_hide_the_other_clusters():
+    X, y = make_blobs(150, centers=CENTERS, random_state=0)
+    labels = KRDBSCAN().fit_predict([*X, [60, 60]], sample_weight=[1] * 150 + [10**6])
+    assert_found(labels, np.append(y, 3))
+
+
 @pytest.mark.usefixtures("backend")
 def test_each_back_end_chooses_alike():
     X, y = SHAPES["moons"]

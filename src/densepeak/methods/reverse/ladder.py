@@ -41,7 +41,8 @@ def choose_graph(index: Index, weights: Floats, rule: Rule) -> tuple[Graph, bool
     rungs = ladder(n, most // stride)
     lists = complete_graph(index, lists, weights, stride * rungs[-1]).lists
 
-    sample, copies = spread_sample(weights, min(SAMPLE_ROWS, int(n_rows)))
+    say = np.minimum(weights, stride * rungs[-1])  # One huge heap must not drown the other rows.
+    sample, copies = spread_sample(say, min(SAMPLE_ROWS, int(say.sum())))
     close = min(stride * min(CONTACT, rungs[-1]), int(n_rows) // 4 + 1)
     contacts = graph_at(lists, weights, close, n, workers).counts[sample]
     seen = []
