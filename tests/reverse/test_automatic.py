@@ -60,8 +60,8 @@ def test_k_grows_with_the_weights():
 
 
 def test_a_huge_heap_does_not_hide_the_other_clusters():
-    X, y = make_blobs(150, centers=CENTERS, random_state=0)
-    labels = KRDBSCAN().fit_predict([*X, [60, 60]], sample_weight=[1] * 150 + [10**6])
+    X, y = make_blobs(600, centers=CENTERS, random_state=0)
+    labels = KRDBSCAN().fit_predict([*X, [60, 60]], sample_weight=[1] * 600 + [10**6])
     assert_found(labels, np.append(y, 3))
 
 
