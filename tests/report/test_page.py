@@ -9,7 +9,7 @@ import pytest
 from samples import blobs
 from scipy.spatial.distance import pdist, squareform
 
-from densepeak import DPC, SDPC
+from densepeak import DPC, FKNNDPC, SDPC
 from densepeak.plot.picker import scene
 from densepeak.report import render_report
 from densepeak.report.diagnostics import center_silhouettes
@@ -106,6 +106,13 @@ def test_precomputed_distances(report, run):
     page.click("peak", 0)
     assert page.saved_labels() == run(page.code())
     assert page.find(".map .name").all_text_contents() == ["MDS 1", "MDS 2"]
+
+
+def test_stored_cuts_of_many_clusters_keep_the_page_small():
+    X = np.random.default_rng(0).random((30_000, 2))
+    model = FKNNDPC(1000).fit(X)
+    page = render_report(model, X, title="", columns="xy", rows=np.arange(len(X)), command=[])
+    assert len(page) < 2_000_000
 
 
 def test_one_fit_gives_one_file(run, frame):

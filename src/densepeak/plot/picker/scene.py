@@ -2,8 +2,9 @@
 
 import base64
 import copy
+import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ _SHOWN = 100_000  # rows in the cluster plot
 _CLOUD = 20_000  # rows behind the candidates in the decision graph
 _STORED_CUTS = 30
 _STORED_LABELS = 1_500_000
+_STORED_BYTES = 1_200_000
 
 
 class Scene:
@@ -44,8 +46,7 @@ class Scene:
         model, plane, basins = self._model, self._plane, self.basins
         cuts = [self.cut(model)]
         if other_cuts and basins and not basins.exact:
-            twin = copy.copy(model)
-            cuts += [self.cut(twin.recut(count)) for count in self._nearby_counts(basins)]
+            cuts += self._nearby_cuts(basins)
         centers = plane.xy[basins.rows] if basins else center_points(model, plane)
         if centers is None or len(centers) > 2 * MOST_CENTERS:
             centers = np.empty((0, 2))
@@ -74,10 +75,16 @@ class Scene:
         scores = self._profiles.scores(part, sizes).astype(np.float32)
         return {"part": pack(part[self._shown]), "size": pack(sizes), "scores": pack(scores)}
 
-    def _nearby_counts(self, basins: Basins) -> list[int]:
-        fitted = self._model.n_clusters_
-        most = int(np.clip(_STORED_LABELS // len(self._rows), 2, _STORED_CUTS))
-        return sorted(range(1, basins.ranked + 1), key=lambda count: abs(count - fitted))[:most]
+    def _nearby_cuts(self, basins: Basins) -> Iterator[dict[str, Any]]:
+        """The cuts by the counts nearest to the fitted one, while time and room last."""
+        twin, fitted, room = copy.copy(self._model), self._model.n_clusters_, _STORED_BYTES
+        counts = sorted(range(1, basins.ranked + 1), key=lambda count: abs(count - fitted))
+        for count in counts[: np.clip(_STORED_LABELS // len(self._rows), 3, _STORED_CUTS)]:
+            cut = self.cut(twin.recut(count))
+            room -= len(json.dumps(cut))
+            if room < 0:
+                return
+            yield cut
 
     def _peaks(self, basins: Basins) -> dict[str, Any]:
         model = self._model
