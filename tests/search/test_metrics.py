@@ -158,6 +158,14 @@ def test_given_distances_take_linear_memory(metric):
     assert peak_bytes(lambda: model.fit(table)) < 8 * 3000**2 / 3
 
 
+def test_one_hot_rows_take_no_more_memory_than_their_copy():
+    rows = np.eye(2000)
+    assert peak_bytes(lambda: kneighbors(rows, 3, n_jobs=1)) < 2 * rows.nbytes
+    distances, ids = kneighbors(rows, 3)
+    assert_array_equal(distances, np.sqrt(2))
+    assert ids[0].tolist() == [1999, 1998, 1997]
+
+
 def test_graph_with_stored_zeros_an_empty_row_and_components():
     edges = [(0, 1, 0), (0, 2, 3), (0, 0, 0), (1, 0, 0), (2, 1, 2), (4, 5, 1), (5, 5, 0), (5, 4, 1)]
     rows, columns, lengths = np.array(edges).T
