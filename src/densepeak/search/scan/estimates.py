@@ -72,7 +72,10 @@ class EstimateIndex(ScanIndex):
         grain = 1 + min(2**14 // k, n // (4 * self.workers.threads) + 64)
         self.workers.run(decide, n, grain=grain)
         if len(again := np.flatnonzero(crowded)):
-            scan = self._scan_of(scan.queries, again)
+            if 2 * len(again) > n:  # Taking them all needs no copy, and may halve the pairs.
+                again = np.arange(n)
+            else:
+                scan = self._scan_of(scan.queries, again)
             bounds = self._bounds(scan, found.reduced[again, -1])
             lists = Lists.empty(k, eligible.of(again))
             self._fill(scan, self._within, bounds, offer_pairs, lists, label)
