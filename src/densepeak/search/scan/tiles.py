@@ -78,7 +78,7 @@ class Tiling(NamedTuple):
     @staticmethod
     def square(n_queries: int, n_points: int, pairing: int, side: int, threads: int) -> "Tiling":
         """Tiles of at most this side, and enough of them to keep the threads apart."""
-        height = min(side, max(n_queries // (12 * threads), 128))
+        height = min(side, max(n_queries // (4 * threads), 128))
         height += -height % WIDTH
         width = height if pairing == MIRRORED else side + -side % WIDTH
         return Tiling(n_queries, n_points, pairing, height, width)
