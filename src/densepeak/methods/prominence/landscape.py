@@ -18,7 +18,7 @@ from densepeak.methods.prominence.basins import (
 )
 from densepeak.methods.prominence.evidence import COEFFICIENTS, Coefficients
 from densepeak.methods.prominence.merging import merge_basins
-from densepeak.methods.prominence.noise import quantile_heights, smooth_heights
+from densepeak.methods.prominence.noise import median_heights, smooth_heights
 from densepeak.methods.prominence.summits import Peaks, Sample, Summits, find_summits, strongest
 from densepeak.methods.prominence.terrain import Gauge, neighbor_count, survey, take_gauge
 from densepeak.runtime.arrays import Bools, Floats, Ints
@@ -161,7 +161,7 @@ def firmness(smooth: Floats, labels: Ints, centers: Ints, weights: Floats) -> Fl
     sample, copies = sample_of(weights, DEPTH_SAMPLE)
     inside = labels[sample] >= 0
     sample, copies = sample[inside], copies[inside]
-    level = quantile_heights(smooth[sample], labels[sample], copies, smooth[centers])
+    level = median_heights(smooth[sample], labels[sample], copies, smooth[centers])
     below: Floats = smooth - np.append(level, np.inf).take(labels)
     np.exp(np.minimum(below, 0, out=below), out=below)
     return below

@@ -1,8 +1,8 @@
 """Which points are noise: background, lone outliers, and stray clumps.
 
-A point's depth is how far it lies below the median height of its cluster. The tail of a clean
-cluster thins out at least as fast as exp(-depth), so depth alone does not make noise. A background
-shows as a depth at which the points thin out more slowly than any such tail.
+A point's depth is how far it lies below the median height of its cluster. Down the tail of a clean
+cluster, even a heavy one, points thin out at a steady rate, so depth alone does not make noise.
+A background shows as a range of depths over which they all but stop thinning out.
 """
 
 import math
@@ -12,45 +12,49 @@ import numpy as np
 from densepeak.methods.prominence.terrain import Gauge, Terrain
 from densepeak.runtime.arrays import Bools, Floats, Ints
 
-_BAND = 0.4  # The step in depth over which thinning is measured: about a height's error.
-_DEPTHS = np.arange(0.9, 3.0, 0.1)  # Where a background may start.
-_SLOW = 0.9  # A rate of thinning that is too slow for a tail.
-_LEAST_SHARE = 0.015  # Fewer points than this are no background.
-_MARGIN = 1.5  # Background is at most this much higher than the ground that fills half the room.
+_BAND = 0.9  # The range of depths over which points are counted: three times a height's error.
+_STARTS = np.arange(6, 31) / 10  # The depths from which a background is looked for.
+_STALL = 0.35  # Background thins out at less than this share of the rate just below the median.
+_STEEPEST = 2.5  # That rate for a uniform cloud, in which depth is only error.
+_LEAST_SHARE, _LEAST_COUNT = 0.015, 8  # Fewer points are no background.
+_CLEAR_DEPTH = 1.5  # Points this deep tell how high the background is.
+_ABOVE_TYPICAL, _ABOVE_ROOM = 1.2, 2.0  # Noise reaches this far above their two medians.
+_LEAST_DEPTH = 0.7  # No point with half its cluster's median density is background.
 _OUTLIER_DEPTH = 3.0
 _OUTLIER_CLIFF = math.log(3)  # The last point of a Gaussian tail seldom stands on more than 2.
 _SHELF_RISE = 0.35  # A group that rises less above its saddle has no peak of its own.
 _SHELF_DEPTH = 1.5
-_SHELF_SHARE = 0.15
+_SHELF_SHARE, _EXTENSIVE = 0.15, 100
 _CLUMP_SIZE = 16  # Half a neighbour list.
 _CLUMP_SHARE = 0.2  # Of the cluster that a typical row is in.
 
 
 def smooth_heights(terrain: Terrain, gauge: Gauge) -> Floats:
-    """Halfway between sharp and broad. A cloud's heights spread as the root of its dimension."""
-    return (terrain.height + terrain.broad) * (min(1.0, math.sqrt(2 / gauge.dimension)) / 2)
+    """Halfway between sharp and broad. Scaled so that a Gaussian tail is as in the plane."""
+    scale = math.sqrt(min(2 / gauge.dimension, gauge.dimension / 2))
+    return (terrain.height + terrain.broad) * (scale / 2)
 
 
-def quantile_heights(
-    height: Floats, labels: Ints, weights: Floats, fallback: Floats, share: float = 0.5
-) -> Floats:
-    """Each cluster's quantile among sampled points; `fallback` for one that the sample missed."""
+def median_heights(height: Floats, labels: Ints, weights: Floats, fallback: Floats) -> Floats:
+    """Each cluster's median among sampled points; `fallback` for one that the sample missed."""
     if not len(height):
         return fallback
     order = np.argsort(height)
     order = order[np.argsort(labels[order], kind="stable")]
     mass = np.bincount(labels, weights, len(fallback))
-    middle = np.searchsorted(np.cumsum(weights[order]), np.cumsum(mass) - mass * (1 - share))
+    middle = np.searchsorted(np.cumsum(weights[order]), np.cumsum(mass) - mass / 2)
     return np.where(mass > 0, height[order[np.minimum(middle, len(order) - 1)]], fallback)
 
 
 def find_shelves(rise: Floats, depth: Floats, mass: Floats) -> Bools:
     """The clusters that are only low ground beside another, by their depth below that one.
 
-    A large one stays a cluster if there is just one other: a sparse cloud around a dense core.
+    One with a large share of the rows stays a cluster, unless it is extensive and lies around
+    several others, as a background does.
     """
     low = (rise < _SHELF_RISE) & (depth > _SHELF_DEPTH)
-    return low if np.count_nonzero(~low) > 1 else low & (mass < _SHELF_SHARE * mass.sum())
+    extensive = _EXTENSIVE if np.count_nonzero(~low) > 1 else np.inf
+    return low & ((mass < float(_SHELF_SHARE * mass.sum())) | (mass >= extensive))
 
 
 def find_clumps(mass: Floats) -> Bools:
@@ -73,21 +77,24 @@ def find_outliers(depth: Floats, cliff: Floats, above: Ints) -> Bools:
 
 def background_heights(height: Floats, labels: Ints, weights: Floats, level: Floats) -> Floats:
     """For each cluster, the height below which is background, from a sample of points."""
-    return level - _background_depth(level[labels] - height, weights)
+    depth = level[labels] - height
+    if not _thinning_stalls(depth, weights):
+        return np.full(len(level), -np.inf)
+    deep = np.sort(height[depth >= _CLEAR_DEPTH])
+    # The median by the room that points take up keeps the loss small if this is a tail after all.
+    room = np.cumsum(np.exp(deep[0] - deep))
+    by_room = deep[np.searchsorted(room, room[-1] / 2)]
+    highest = float(min(deep[len(deep) // 2] + _ABOVE_TYPICAL, by_room + _ABOVE_ROOM))
+    return np.minimum(level - _LEAST_DEPTH, highest)
 
 
-def _background_depth(depth: Floats, weights: Floats) -> float:
-    """The depth from which points are background, from a sample; infinity if there is none."""
-    order = np.argsort(depth, kind="stable")
+def _thinning_stalls(depth: Floats, weights: Floats) -> bool:
+    order = np.argsort(depth)
     # Copies say how the mass lies, but only distinct points make that certain.
     beyond = np.append(np.cumsum(weights[order][::-1])[::-1], 0) * (len(depth) / weights.sum())
-    reaching, passing = (beyond[np.searchsorted(depth[order], _DEPTHS + x)] for x in (0, _BAND))
-    within = reaching - passing + 1
-    slow = within + np.sqrt(within) < passing * math.expm1(_SLOW * _BAND)
-    slow &= passing >= _LEAST_SHARE * len(depth)
-    if not slow.any():
-        return math.inf
-    # A background fills most of the room. In a heavy tail, the few farthest points do.
-    room = np.cumsum(weights[order] * np.exp(depth[order] - depth.max()))
-    floor = depth[order[np.searchsorted(room, room[-1] / 2)]]
-    return float(max(_DEPTHS[slow.argmax()] + _BAND / 2, floor - _MARGIN))
+    starts = np.append(0.0, _STARTS) + _BAND * np.arange(3)[:, None]
+    first, second, third = beyond[np.searchsorted(depth[order], starts)]
+    at_first = min(math.log((first[0] + 1) / (second[0] + 1)), _STEEPEST * _BAND)
+    later = np.log((first - second + 1) / (second - third + 1))
+    enough = second >= max(_LEAST_SHARE * len(depth), _LEAST_COUNT)
+    return bool((enough & (later < _STALL * at_first))[1:].any())

@@ -52,12 +52,22 @@ def find_summits(merges: Merges, peaks: Peaks, sample: Sample, c: Coefficients) 
     into, prominence = merges.into, prominence_of(merges.score, c)
     centers = np.flatnonzero(believed(merges.score, c))
     cluster = spread_labels(into, centers)
-    level = noise.quantile_heights(
+    level = noise.median_heights(
         sample.height, cluster[sample.basin], sample.weights, peaks.height[centers]
     )
     mass = np.bincount(cluster, peaks.mass).astype(np.float64)
     shelves = noise.find_shelves(merges.rise[centers], level[cluster[into[centers]]] - level, mass)
-    clumps = noise.find_clumps(mass) & (into[centers] >= 0) & ~shelves
+    clumps = noise.find_clumps(mass) & ~shelves
+    for top in np.flatnonzero(clumps & (into[centers] < 0)):
+        heirs = centers[~clumps & ~shelves & (into[centers] >= 0) & (cluster[into[centers]] == top)]
+        if len(heirs):
+            # The tree needs a root that is a cluster: the clump changes places with its heir.
+            pair = np.array([centers[top], heirs[peaks.height[heirs].argmax()]])
+            for column in (prominence, merges.turn, merges.mass):
+                column[pair] = column[pair[::-1]]
+            into[pair] = pair[1], -1
+        else:
+            clumps[top] = False
 
     # A shelf is no cluster: each of its basins goes with the nearest higher ground.
     shelved = shelves[cluster]
