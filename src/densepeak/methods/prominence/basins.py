@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from densepeak.methods.peaks import spread_labels
-from densepeak.methods.prominence.terrain import Gauge, Terrain, list_parts
+from densepeak.methods.prominence.terrain import NEIGHBORS, Gauge, Terrain, list_parts
 from densepeak.runtime.arrays import Floats, Ints
-from densepeak.runtime.compiler import kernel
-from densepeak.runtime.instructions import flat, shifted
+from densepeak.runtime.compiler import inline, kernel
+from densepeak.runtime.instructions import Pointer, flat, scratch, shifted
 from densepeak.runtime.workers import Workers
 from densepeak.search.index import Neighbors
 
@@ -22,6 +22,8 @@ SIZE, MASS, HEIGHT, BROAD, ROUGHNESS, SPREAD, BROAD_SPREAD, TOP, BROAD_TOP = ran
 # The columns of a border: sums over the edges that cross it, then maxima from SADDLE on.
 # An edge's SAY falls with its rank, and weighs its height in LEVEL and BROAD_LEVEL.
 EDGES, CLOSEST, MUTUAL, SAY, LEVEL, BROAD_LEVEL, SADDLE, BROAD_SADDLE = range(8)
+_BORDER_COLUMNS = BROAD_SADDLE + 1
+_SAYS = np.rint(128 / (np.arange(NEIGHBORS) + 4))
 
 _STRIDE = 1.15  # A point climbs only to one that has it within this many near radii.
 
@@ -142,45 +144,70 @@ def _group(basin: Ints, n_basins: int) -> tuple[Ints, Ints]:
 
 @kernel
 def _tally(
-    points: Ints, neighbors: Neighbors, basins: Ints, terrain: Terrain, gauge: Gauge, slots: Ints
+    points: Ints, neighbors: Neighbors, basin: Ints, terrain: Terrain, gauge: Gauge, slots: Ints
 ) -> tuple[Ints, Floats]:
     """The borders of whole basins. `slots` is -1 for every basin, before and after."""
-    k, width = gauge.k, BROAD_SADDLE + 1
-    closest, _, half = list_parts(k)
-    ends, table = np.empty((len(points) * k, 2), np.int32), np.empty((len(points) * k, width))
-    basin, slot, limit = flat(basins), flat(slots), flat(terrain.near_limit)
-    height, broad = flat(terrain.height), flat(terrain.broad)
-    power = gauge.dimension / (4 if gauge.squared else 2)
-    says = np.rint(128 / (np.arange(k) + 4))
+    most = len(points) * gauge.k
+    out = Borders(np.empty((most, 2), np.int32), np.empty((most, _BORDER_COLUMNS)))
+    count = _fill_borders(points, neighbors, flat(basin), terrain, gauge, flat(slots), out)
+    for across in out.ends[:count, 1]:
+        slots[across] = -1
+    return out.ends[:count].copy(), out.table[:count].copy()
+
+
+@inline
+def _fill_borders(
+    points: Ints,
+    neighbors: Neighbors,
+    basin: Pointer,
+    terrain: Terrain,
+    gauge: Gauge,
+    slot: Pointer,
+    out: Borders,
+) -> int:
+    k, crossing = gauge.k, scratch(NEIGHBORS, np.int64)
     count, first, own = 0, 0, -1
     for point in points:
         if basin[point] != own:
             first, own = count, basin[point]
         ids, reduced = shifted(neighbors.ids, point * k), shifted(neighbors.reduced, point * k)
+        n_crossing = 0
         for rank in range(k):
-            other = ids[rank]
-            if other < 0 or basin[other] == own:
-                continue
-            across = basin[other]
+            crossing[n_crossing] = rank
+            n_crossing += basin[ids[rank] if ids[rank] >= 0 else point] != own
+        for place in range(n_crossing):
+            rank = crossing[place]
+            across = basin[ids[rank]]
             if slot[across] < first:
-                slot[across], ends[count, 0], ends[count, 1] = count, own, across
-                for column in range(width):
-                    table[count, column] = 0.0 if column < SADDLE else -np.inf
+                slot[across], out.ends[count, 0], out.ends[count, 1] = count, own, across
+                for column in range(_BORDER_COLUMNS):
+                    out.table[count, column] = 0.0 if column < SADDLE else -np.inf
                 count += 1
-            row, say = shifted(table, slot[across] * width), flat(says)[rank]
-            row[EDGES] += 1
-            row[CLOSEST] += rank < closest
-            row[MUTUAL] += (rank < half) & (reduced[rank] <= flat(terrain.half_limit)[other])
-            row[SAY] += say
-            row[LEVEL] += say * (height[point] + height[other]) / 2
-            row[BROAD_LEVEL] += say * (broad[point] + broad[other]) / 2
-            low, broad_low = min(height[point], height[other]), min(broad[point], broad[other])
-            if low > row[SADDLE] or broad_low > row[BROAD_SADDLE]:
-                # An edge longer than the near radii at its ends spans a void, and sags.
-                stretch = reduced[rank] / limit[point] * (reduced[rank] / limit[other])
-                sag = power * math.log(min(stretch, 1e300)) if stretch > 1 else 0.0
-                row[SADDLE] = max(row[SADDLE], low - sag)
-                row[BROAD_SADDLE] = max(row[BROAD_SADDLE], broad_low - sag)
-    for border in range(count):
-        slot[ends[border, 1]] = -1
-    return ends[:count].copy(), table[:count].copy()
+            row = shifted(out.table, slot[across] * _BORDER_COLUMNS)
+            _add_edge(row, point, ids[rank], rank, reduced[rank], terrain, gauge)
+    return count
+
+
+@inline
+def _add_edge(
+    row: Pointer, a: int, b: int, rank: int, reduced: float, terrain: Terrain, gauge: Gauge
+) -> None:
+    closest, _, half = list_parts(gauge.k)
+    height, broad, limit = flat(terrain.height), flat(terrain.broad), flat(terrain.near_limit)
+    heights, broads, say = (height[a], height[b]), (broad[a], broad[b]), _SAYS[rank]
+    row[EDGES] += 1
+    row[CLOSEST] += rank < closest
+    row[MUTUAL] += (rank < half) & (reduced <= flat(terrain.half_limit)[b])
+    row[SAY] += say
+    row[LEVEL] += say * (heights[0] + heights[1]) / 2
+    row[BROAD_LEVEL] += say * (broads[0] + broads[1]) / 2
+    low, broad_low = min(heights), min(broads)
+    # An edge longer than the near radii at its ends spans a void, and sags. Most edges are turned
+    # away by a lower bound on the logarithm, which is cheaper.
+    stretch = min(max(reduced / limit[a] * (reduced / limit[b]), 1.0), 1e300)
+    power = gauge.dimension / (4 if gauge.squared else 2)
+    lead = max(low - row[SADDLE], broad_low - row[BROAD_SADDLE])
+    if lead * (stretch + 1) > 1.99 * power * (stretch - 1):
+        sag = power * math.log(stretch)
+        row[SADDLE] = max(row[SADDLE], low - sag)
+        row[BROAD_SADDLE] = max(row[BROAD_SADDLE], broad_low - sag)

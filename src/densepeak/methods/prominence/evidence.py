@@ -27,7 +27,7 @@ from densepeak.methods.prominence.basins import (
     SPREAD,
     TOP,
 )
-from densepeak.methods.prominence.terrain import NEIGHBORS, Gauge
+from densepeak.methods.prominence.terrain import NEIGHBORS, Gauge, wanted_neighbors
 from densepeak.runtime.compiler import inline
 from densepeak.runtime.instructions import Pointer
 
@@ -58,11 +58,11 @@ class Coefficients(NamedTuple):
     par: float = 4.43  # the score at which a split is as likely right as wrong
     sure: float = 18.0  # a score beyond doubt
     clearance: float = 1.45  # what a gap between the scores kept and those dropped is worth
-    crowd: float = 0.0
 
 
 COEFFICIENTS = Coefficients()
 _EVEN = 0.29  # The roughness granted to a perfect lattice; random points add 0.35.
+_SHORT_LISTS = 8.0
 _TYPICAL_CUT = 300.0  # The edges through the middle of a basin.
 
 
@@ -79,7 +79,7 @@ def width(cubes: float, squares: float) -> float:
 
 
 @inline
-def valley_score(
+def split_score(
     a: Pointer,
     b: Pointer,
     border: Pointer,
@@ -88,6 +88,21 @@ def valley_score(
     c: Coefficients,
 ) -> float:
     """For two rows of the table of basins, and the border between them."""
+    score = max(_valley(a, b, border, widths, gauge, c), _seam(a, b, border, gauge, c))
+    # A graph that lists fewer neighbours than were wanted has more chance breaks.
+    wanted = wanted_neighbors(gauge.n_points)
+    return score - _SHORT_LISTS * math.log(wanted / gauge.k) if gauge.k < wanted else score
+
+
+@inline
+def _valley(
+    a: Pointer,
+    b: Pointer,
+    border: Pointer,
+    widths: tuple[float, float],
+    gauge: Gauge,
+    c: Coefficients,
+) -> float:
     size = a[SIZE] + b[SIZE]
     # Heights assume one dimension everywhere; these groups may have another.
     local = 1 / (((a[BROAD_SPREAD] + b[BROAD_SPREAD]) / size + 0.01) * gauge.dimension)
@@ -106,8 +121,7 @@ def valley_score(
 
 
 @inline
-def seam_score(a: Pointer, b: Pointer, border: Pointer, gauge: Gauge, c: Coefficients) -> float:
-    """For two rows of the table of basins, and the border between them."""
+def _seam(a: Pointer, b: Pointer, border: Pointer, gauge: Gauge, c: Coefficients) -> float:
     size, smaller = a[SIZE] + b[SIZE], min(a[SIZE], b[SIZE])
     one, other = a[HEIGHT] / a[SIZE], b[HEIGHT] / b[SIZE]
     roughness = ((a[ROUGHNESS] + b[ROUGHNESS]) / size + _EVEN) / (0.35 + _EVEN)

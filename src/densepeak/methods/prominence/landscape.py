@@ -25,7 +25,7 @@ from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.search.index import Index, Neighbors
 from densepeak.search.metric import EMBEDDED
 
-GAUGE_SAMPLE = 2**13
+GAUGE_SAMPLE = 2**11
 DEPTH_SAMPLE = 2**15
 REACH = 2.0  # A new row takes a point's label within this many times its middle neighbour.
 

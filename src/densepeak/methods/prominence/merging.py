@@ -23,8 +23,7 @@ from densepeak.methods.prominence.basins import (
 from densepeak.methods.prominence.evidence import (
     Coefficients,
     full_cut,
-    seam_score,
-    valley_score,
+    split_score,
     width,
 )
 from densepeak.methods.prominence.terrain import Gauge
@@ -180,10 +179,7 @@ def _weakest_side(groups: _Groups, group: int, gauge: Gauge, c: Coefficients) ->
         flat(groups.slot)[across] = -1
         other, border = _row(groups.table, across), _row(groups.borders, side >> 1)
         widths = own_width, width(powers[across, 0], powers[across, 1])
-        score = max(
-            valley_score(own, other, border, widths, gauge, c),
-            seam_score(own, other, border, gauge, c),
-        )
+        score = split_score(own, other, border, widths, gauge, c)
         cost = score if score > 0 else c.lean * score - border[BROAD_SADDLE] - 2.0**20
         if (cost, across) < best_rank:
             best, best_score, best_rank = side, score, (cost, across)

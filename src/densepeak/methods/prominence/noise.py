@@ -13,8 +13,9 @@ from densepeak.methods.prominence.terrain import Gauge, Terrain
 from densepeak.runtime.arrays import Bools, Floats, Ints
 
 _BAND = 0.9  # The range of depths over which points are counted: three times a height's error.
-_STARTS = np.arange(6, 31) / 10  # The depths from which a background is looked for.
-_STALL = 0.35  # Background thins out at less than this share of the rate just below the median.
+_STARTS = np.arange(9, 31) / 10  # The depths from which a background is looked for.
+_STALL = 0.35  # Background thins out at less than this share of (1 + the rate below the median),
+_ERRORS = 1.5  # by this many standard errors.
 _STEEPEST = 2.5  # That rate for a uniform cloud, in which depth is only error.
 _LEAST_SHARE, _LEAST_COUNT = 0.015, 8  # Fewer points are no background.
 _CLEAR_DEPTH = 1.5  # Points this deep tell how high the background is.
@@ -40,7 +41,8 @@ def median_heights(height: Floats, labels: Ints, weights: Floats, fallback: Floa
     if not len(height):
         return fallback
     order = np.argsort(height)
-    order = order[np.argsort(labels[order], kind="stable")]
+    narrow = labels[order].astype(np.min_scalar_type(len(fallback)))  # for NumPy's radix sort
+    order = order[np.argsort(narrow, kind="stable")]
     mass = np.bincount(labels, weights, len(fallback))
     middle = np.searchsorted(np.cumsum(weights[order]), np.cumsum(mass) - mass / 2)
     return np.where(mass > 0, height[order[np.minimum(middle, len(order) - 1)]], fallback)
@@ -95,6 +97,7 @@ def _thinning_stalls(depth: Floats, weights: Floats) -> bool:
     starts = np.append(0.0, _STARTS) + _BAND * np.arange(3)[:, None]
     first, second, third = beyond[np.searchsorted(depth[order], starts)]
     at_first = min(math.log((first[0] + 1) / (second[0] + 1)), _STEEPEST * _BAND)
-    later = np.log((first - second + 1) / (second - third + 1))
+    upper, lower = first - second + 1, second - third + 1
+    later = np.log(upper / lower) + _ERRORS * np.sqrt(1 / upper + 1 / lower)
     enough = second >= max(_LEAST_SHARE * len(depth), _LEAST_COUNT)
-    return bool((enough & (later < _STALL * at_first))[1:].any())
+    return bool((enough & (later < _STALL * (1 + at_first)))[1:].any())

@@ -13,8 +13,10 @@ from densepeak.runtime.arrays import Bools, Floats, Ints
 
 _FOLD = 10.0  # Points of score that multiply a prominence by e.
 _SHELVED = 0.1  # The most prominence that a shelf keeps: less than any candidate has.
+_LOW_GROUND = 1.0  # A depth.
+_CLEAR = 2.0  # Given a count, a peak this prominent comes before any doubtful one.
 _AMPLE = 4.0  # Given a count, more prominence than this does not make up for a small size.
-_SIZE_POWER = 0.4
+_SIZE_POWER = 1 / 3
 
 
 class Summits(NamedTuple):
@@ -59,7 +61,8 @@ def find_summits(merges: Merges, peaks: Peaks, sample: Sample, c: Coefficients) 
     shelves = noise.find_shelves(merges.rise[centers], level[cluster[into[centers]]] - level, mass)
     clumps = noise.find_clumps(mass) & ~shelves
     for top in np.flatnonzero(clumps & (into[centers] < 0)):
-        heirs = centers[~clumps & ~shelves & (into[centers] >= 0) & (cluster[into[centers]] == top)]
+        tree = spread_labels(into, np.flatnonzero(into < 0))[centers]
+        heirs = centers[~clumps & ~shelves & (tree == tree[top])]
         if len(heirs):
             # The tree needs a root that is a cluster: the clump changes places with its heir.
             pair = np.array([centers[top], heirs[peaks.height[heirs].argmax()]])
@@ -77,12 +80,17 @@ def find_summits(merges: Merges, peaks: Peaks, sample: Sample, c: Coefficients) 
     cluster = spread_labels(into, centers)
 
     floor = noise.background_heights(sample.height, cluster[sample.basin], sample.weights, level)
-    outliers = noise.find_outliers(level[cluster] - peaks.height, peaks.cliff, peaks.above)
+    depth = level[cluster] - peaks.height
+    outliers = noise.find_outliers(depth, peaks.cliff, peaks.above)
     noise_height = np.where(outliers | clumps[cluster], np.inf, floor[cluster])
     centers = centers[~clumps]
     noise_height[centers] = np.minimum(floor[~clumps], peaks.height[centers])
     automatic = np.zeros(len(into), bool)
     automatic[centers] = True
+
+    # Low ground between clusters also goes with the nearest higher point, not with a chance saddle.
+    low = (depth > _LOW_GROUND) & (into >= 0) & (peaks.above >= 0) & (prominence < 1) & ~automatic
+    into[low] = peaks.above[low]
     return Summits(into, prominence, merges.turn, merges.mass, automatic, noise_height)
 
 
@@ -119,9 +127,7 @@ def believed(score: Floats, c: Coefficients) -> Bools:
     """
     ranked = np.minimum(-np.sort(-score[score > 0]), c.sure)
     below = np.append(ranked[1:], 0.0)
-    worth = np.cumsum(
-        ranked - c.par + c.crowd * np.log(np.maximum(np.cumsum(ranked < c.sure), 1))
-    ) + c.clearance * (ranked - below)
+    worth = np.cumsum(ranked - c.par) + c.clearance * (ranked - below)
     return score >= float(ranked[np.where(ranked > below, worth, -np.inf).argmax()])
 
 
@@ -133,5 +139,6 @@ def strongest(summits: Summits, count: int, total_mass: float) -> Ints:
     always = summits.into < 0
     share = np.minimum(summits.mass * count / total_mass, 1)
     merit = np.minimum(summits.prominence, _AMPLE) * share**_SIZE_POWER
-    order = np.lexsort((-summits.turn, -summits.prominence, -merit, ~always))
+    clear = summits.prominence > _CLEAR
+    order = np.lexsort((-summits.turn, -summits.prominence, -merit, ~clear, ~always))
     return order[: max(count, np.count_nonzero(always))]

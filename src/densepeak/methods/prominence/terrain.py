@@ -47,9 +47,15 @@ class Terrain(NamedTuple):
     half_limit: Floats  # that of the last in the nearer half
 
 
+@kernel
+def wanted_neighbors(n_points: int) -> int:
+    """In a small table, a list must not span three clusters."""
+    return min(NEIGHBORS, max(n_points // 3, 4), n_points - 1)
+
+
 def neighbor_count(n_points: int, usable: int) -> int:
-    """k. In a small table, a list must not span three clusters."""
-    return min(NEIGHBORS, max(n_points // 3, 4), usable)
+    """k, where only so many neighbours can be had."""
+    return min(wanted_neighbors(n_points), usable)
 
 
 @inline
