@@ -27,7 +27,7 @@ INPUTS = {
     "blobs": blobs(300),
     "touching": np.random.default_rng(0).normal(np.arange(400)[:, None] % 3 * 3, size=(400, 2)),
     "5-d": blobs(300, 5, centers=2),
-    "ties": lattice(14),
+    "ties": lattice(20)[:330],
     "copies": duplicates(3000),
 }
 

@@ -41,7 +41,7 @@ class Merges(NamedTuple):
     score: Floats  # never below that of an earlier merge of candidates
     turn: Ints  # the merge's place in time
     mass: Floats  # of the lighter of the two groups; for a peak never ended, of its own
-    rise: Floats  # of the ended group's broad top above the border's saddle
+    rise: Floats  # of the ended group's broad top above its highest saddle, when last looked at
 
 
 class _Groups(NamedTuple):
@@ -88,7 +88,8 @@ def _merge_all(groups: _Groups, gauge: Gauge, c: Coefficients, out: Merges) -> N
         if groups.root[group] != group or key != keys[group]:
             continue
         _gather_sides(groups, group)
-        side, score = _weakest_side(groups, group, gauge, c)
+        side, score, saddle = _weakest_side(groups, group, gauge, c)
+        out.rise[group] = groups.table[group, BROAD_TOP] - saddle
         if side < 0:
             continue
         if score > 0 and score != key:
@@ -105,7 +106,6 @@ def _merge_all(groups: _Groups, gauge: Gauge, c: Coefficients, out: Merges) -> N
         out.into[lower], out.turn[lower] = into, turn
         out.score[lower] = reached if reached > 0 else score
         out.mass[lower] = min(groups.table[upper, MASS], groups.table[lower, MASS])
-        out.rise[lower] = groups.table[lower, BROAD_TOP] - groups.borders[side >> 1, BROAD_SADDLE]
         _unite(groups, upper, lower, side, gauge.k)
         turn += 1
         keys[upper] = groups.table[upper, SIZE] - _EARLY
@@ -169,11 +169,17 @@ def _gather_sides(groups: _Groups, group: int) -> None:
 
 
 @inline
-def _weakest_side(groups: _Groups, group: int, gauge: Gauge, c: Coefficients) -> tuple[int, float]:
-    """The side to merge across and its score, after `_gather_sides`, whose slots it clears."""
+def _weakest_side(
+    groups: _Groups, group: int, gauge: Gauge, c: Coefficients
+) -> tuple[int, float, float]:
+    """The side to merge across, its score, and the highest saddle of all sides.
+
+    This follows `_gather_sides`, whose slots it clears.
+    """
     own, powers = _row(groups.table, group), groups.powers
     own_width = width(powers[group, 0], powers[group, 1])
     side, best, best_score, best_rank = flat(groups.head)[group], -1, 0.0, (np.inf, 0)
+    saddle = -np.inf
     while side >= 0:
         across = _find(flat(groups.root), flat(groups.ends)[side ^ 1])
         flat(groups.slot)[across] = -1
@@ -181,10 +187,11 @@ def _weakest_side(groups: _Groups, group: int, gauge: Gauge, c: Coefficients) ->
         widths = own_width, width(powers[across, 0], powers[across, 1])
         score = split_score(own, other, border, widths, gauge, c)
         cost = score if score > 0 else c.lean * score - border[BROAD_SADDLE] - 2.0**20
+        saddle = max(saddle, border[BROAD_SADDLE])
         if (cost, across) < best_rank:
             best, best_score, best_rank = side, score, (cost, across)
         side = flat(groups.following)[side]
-    return best, best_score
+    return best, best_score, saddle
 
 
 @inline

@@ -14,16 +14,18 @@ from densepeak.runtime.arrays import Bools, Floats, Ints
 
 _BAND = 0.9  # The range of depths over which points are counted: three times a height's error.
 _STARTS = np.arange(9, 31) / 10  # The depths from which a background is looked for.
-_STALL = 0.35  # Background thins out at less than this share of (1 + the rate below the median),
-_ERRORS = 1.5  # by this many standard errors.
-_STEEPEST = 2.5  # That rate for a uniform cloud, in which depth is only error.
+# Background thins out by less than _STALL plus _STALL_SHARE of the thinning just below the median,
+# with _ERRORS standard errors to spare.
+_STALL, _STALL_SHARE, _ERRORS = 0.3, 0.35, 1.5
+_STEEPEST = 2.5  # The rate of thinning in a uniform cloud, in which depth is only error.
 _LEAST_SHARE, _LEAST_COUNT = 0.015, 8  # Fewer points are no background.
 _CLEAR_DEPTH = 1.5  # Points this deep tell how high the background is.
 _ABOVE_TYPICAL, _ABOVE_ROOM = 1.2, 2.0  # Noise reaches this far above their two medians.
 _LEAST_DEPTH = 0.7  # No point with half its cluster's median density is background.
 _OUTLIER_DEPTH = 3.0
 _OUTLIER_CLIFF = math.log(3)  # The last point of a Gaussian tail seldom stands on more than 2.
-_SHELF_RISE = 0.35  # A group that rises less above its saddle has no peak of its own.
+_SHELF_RISE = 0.25  # A group that rises less above its saddle has no peak of its own.
+_CLEAR_RISE = 1.0  # No piece of a background rises this far by chance.
 _SHELF_DEPTH = 1.5
 _SHELF_SHARE, _EXTENSIVE = 0.15, 100
 _CLUMP_SIZE = 16  # Half a neighbour list.
@@ -48,13 +50,17 @@ def median_heights(height: Floats, labels: Ints, weights: Floats, fallback: Floa
     return np.where(mass > 0, height[order[np.minimum(middle, len(order) - 1)]], fallback)
 
 
-def find_shelves(rise: Floats, depth: Floats, mass: Floats) -> Bools:
-    """The clusters that are only low ground beside another, by their depth below that one.
+def find_shelves(rise: Floats, level: Floats, host: Ints, mass: Floats) -> Bools:
+    """The clusters that are only low ground beside their host, or their host's host.
 
     One with a large share of the rows stays a cluster, unless it is extensive and lies around
     several others, as a background does.
     """
-    low = (rise < _SHELF_RISE) & (depth > _SHELF_DEPTH)
+    highest, above = level, host
+    while (above >= 0).any():
+        highest = np.where(above >= 0, np.maximum(highest, highest[above]), highest)
+        above = np.where(above >= 0, above[above], -1)
+    low = (rise < _SHELF_RISE) & (highest - level > _SHELF_DEPTH) & (host >= 0)
     extensive = _EXTENSIVE if np.count_nonzero(~low) > 1 else np.inf
     return low & ((mass < float(_SHELF_SHARE * mass.sum())) | (mass >= extensive))
 
@@ -77,17 +83,25 @@ def find_outliers(depth: Floats, cliff: Floats, above: Ints) -> Bools:
     return outliers
 
 
-def background_heights(height: Floats, labels: Ints, weights: Floats, level: Floats) -> Floats:
-    """For each cluster, the height below which is background, from a sample of points."""
-    depth = level[labels] - height
+def background_height(height: Floats, depth: Floats, weights: Floats) -> float:
+    """The height below which is background, from a sample of points; -inf if there is none."""
     if not _thinning_stalls(depth, weights):
-        return np.full(len(level), -np.inf)
+        return -math.inf
     deep = np.sort(height[depth >= _CLEAR_DEPTH])
     # The median by the room that points take up keeps the loss small if this is a tail after all.
     room = np.cumsum(np.exp(deep[0] - deep))
     by_room = deep[np.searchsorted(room, room[-1] / 2)]
-    highest = float(min(deep[len(deep) // 2] + _ABOVE_TYPICAL, by_room + _ABOVE_ROOM))
-    return np.minimum(level - _LEAST_DEPTH, highest)
+    return float(min(deep[len(deep) // 2] + _ABOVE_TYPICAL, by_room + _ABOVE_ROOM))
+
+
+def noise_heights(level: Floats, background: float) -> Floats:
+    """For each cluster, the height below which its points are noise."""
+    return np.minimum(level - _LEAST_DEPTH, background)
+
+
+def find_sunken(rise: Floats, level: Floats, background: float) -> Bools:
+    """The clusters that lie mostly in the background, and have no clear peak."""
+    return (level < background) & (rise < _CLEAR_RISE)
 
 
 def _thinning_stalls(depth: Floats, weights: Floats) -> bool:
@@ -100,4 +114,4 @@ def _thinning_stalls(depth: Floats, weights: Floats) -> bool:
     upper, lower = first - second + 1, second - third + 1
     later = np.log(upper / lower) + _ERRORS * np.sqrt(1 / upper + 1 / lower)
     enough = second >= max(_LEAST_SHARE * len(depth), _LEAST_COUNT)
-    return bool((enough & (later < _STALL * (1 + at_first)))[1:].any())
+    return bool((enough & (later < _STALL + _STALL_SHARE * at_first))[1:].any())

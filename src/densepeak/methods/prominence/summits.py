@@ -12,7 +12,7 @@ from densepeak.methods.prominence.merging import Merges
 from densepeak.runtime.arrays import Bools, Floats, Ints
 
 _FOLD = 10.0  # Points of score that multiply a prominence by e.
-_SHELVED = 0.1  # The most prominence that a shelf keeps: less than any candidate has.
+_DISSOLVED = 0.1  # The most prominence that a false cluster keeps: less than any candidate has.
 _LOW_GROUND = 1.0  # A depth.
 _CLEAR = 2.0  # Given a count, a peak this prominent comes before any doubtful one.
 _AMPLE = 4.0  # Given a count, more prominence than this does not make up for a small size.
@@ -57,41 +57,62 @@ def find_summits(merges: Merges, peaks: Peaks, sample: Sample, c: Coefficients) 
     level = noise.median_heights(
         sample.height, cluster[sample.basin], sample.weights, peaks.height[centers]
     )
+
+    def dissolve(unfit: Bools) -> tuple[Ints, Floats, Ints]:
+        """Each basin of these clusters goes with the nearest higher ground."""
+        lost = unfit[cluster] & (peaks.above >= 0)
+        into[lost], prominence[lost] = peaks.above[lost], np.minimum(prominence[lost], _DISSOLVED)
+        return centers[~unfit], level[~unfit], spread_labels(into, centers[~unfit])
+
+    def background() -> float:
+        depth = level[cluster[sample.basin]] - sample.height
+        return noise.background_height(sample.height, depth, sample.weights)
+
+    # Pieces of a background can pass for clusters: first the plain ones go, which lays the
+    # background bare, and then those that turn out to be part of it.
+    host = np.where(merges.score[centers] < np.inf, cluster[into[centers]], -1)
     mass = np.bincount(cluster, peaks.mass).astype(np.float64)
-    shelves = noise.find_shelves(merges.rise[centers], level[cluster[into[centers]]] - level, mass)
-    clumps = noise.find_clumps(mass) & ~shelves
-    for top in np.flatnonzero(clumps & (into[centers] < 0)):
-        tree = spread_labels(into, np.flatnonzero(into < 0))[centers]
-        heirs = centers[~clumps & ~shelves & (tree == tree[top])]
-        if len(heirs):
-            # The tree needs a root that is a cluster: the clump changes places with its heir.
-            pair = np.array([centers[top], heirs[peaks.height[heirs].argmax()]])
-            for column in (prominence, merges.turn, merges.mass):
-                column[pair] = column[pair[::-1]]
-            into[pair] = pair[1], -1
-        else:
-            clumps[top] = False
+    centers, level, cluster = dissolve(noise.find_shelves(merges.rise[centers], level, host, mass))
+    ground = background()
+    if (sunken := noise.find_sunken(merges.rise[centers], level, ground)).any():
+        centers, level, cluster = dissolve(sunken)
+        ground = max(ground, background())
 
-    # A shelf is no cluster: each of its basins goes with the nearest higher ground.
-    shelved = shelves[cluster]
-    into[shelved] = peaks.above[shelved]
-    prominence[shelved] = np.minimum(prominence[shelved], _SHELVED)
-    centers, level, clumps = centers[~shelves], level[~shelves], clumps[~shelves]
-    cluster = spread_labels(into, centers)
-
-    floor = noise.background_heights(sample.height, cluster[sample.basin], sample.weights, level)
-    depth = level[cluster] - peaks.height
-    outliers = noise.find_outliers(depth, peaks.cliff, peaks.above)
-    noise_height = np.where(outliers | clumps[cluster], np.inf, floor[cluster])
+    floor, depth = noise.noise_heights(level, ground), level[cluster] - peaks.height
+    clumps = noise.find_clumps(np.bincount(cluster, peaks.mass).astype(np.float64))
+    _uproot(clumps, centers, peaks.height, into, (prominence, merges.turn, merges.mass))
+    stray = clumps[cluster] | noise.find_outliers(depth, peaks.cliff, peaks.above)
+    noise_height, automatic = np.where(stray, np.inf, floor[cluster]), np.zeros(len(into), bool)
     centers = centers[~clumps]
     noise_height[centers] = np.minimum(floor[~clumps], peaks.height[centers])
-    automatic = np.zeros(len(into), bool)
     automatic[centers] = True
 
     # Low ground between clusters also goes with the nearest higher point, not with a chance saddle.
     low = (depth > _LOW_GROUND) & (into >= 0) & (peaks.above >= 0) & (prominence < 1) & ~automatic
     into[low] = peaks.above[low]
     return Summits(into, prominence, merges.turn, merges.mass, automatic, noise_height)
+
+
+def _uproot(
+    clumps: Bools, centers: Ints, height: Floats, into: Ints, columns: tuple[Floats, Ints, Floats]
+) -> None:
+    """A tree needs a root that is a cluster, so a clump there changes places with the highest one.
+
+    With no cluster in its tree, it stops being a clump. All of this is done in place.
+    """
+    roots = np.flatnonzero(clumps & (into[centers] < 0))
+    if not len(roots):
+        return
+    tree = spread_labels(into, np.flatnonzero(into < 0))[centers]
+    proper, trees = centers[~clumps], tree[~clumps]
+    for root in roots:
+        heirs = proper[trees == tree[root]]
+        clumps[root] = len(heirs) > 0
+        if len(heirs):
+            pair = np.array([centers[root], heirs[height[heirs].argmax()]])
+            into[pair] = pair[1], -1
+            for column in columns:
+                column[pair] = column[pair[::-1]]
 
 
 def join_parts(merges: Merges, above: Ints, distance: Floats) -> Merges:
