@@ -1,6 +1,8 @@
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -50,6 +52,15 @@ def test_a_local_cluster_gives_the_labels_of_one_machine(engine, source, request
     assert summary["columns"] == ["x", "y"]
     assert summary["sizes"] == np.bincount(model.labels_).tolist()
     assert (summary["cutoff"], summary["stats"]["partitions"]) == (model.cutoff_, 2)
+
+
+def test_the_manuals_dask_script_runs():
+    page = (Path(__file__).parents[2] / "docs" / "distributed.md").read_text("utf-8")
+    Path("example.py").write_text(page.split("```python\n")[1].split("```")[0], "utf-8")
+    subprocess.run(
+        [sys.executable, "example.py"], check=True, env=os.environ | {"MPLBACKEND": "Agg"}
+    )
+    assert pd.read_parquet("labelled")["cluster"].nunique() == 3
 
 
 def test_joining_a_cluster_with_details_and_a_cut(address):

@@ -30,6 +30,11 @@ def test_data_that_the_driver_only_samples(estimator, partitioner):
     fit_both(estimator, LARGE, partitions=7, partitioner=partitioner)
 
 
+def test_one_group_may_have_most_of_the_sample():
+    weights = np.where(LARGE[:, 0] > np.quantile(LARGE[:, 0], 0.9), 1000.0, 0.5)
+    fit_both(NDKMeans(9), LARGE, weights, partitions=20)
+
+
 def test_fractional_weights_of_copies_add_up_alike():
     weights = np.random.default_rng(0).random(700) * (np.arange(700) % 5 > 0)
     fit_both(NDKMeans(6), duplicates(), weights, partitions=7)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 from samples import SAMPLES, blobs
 from sklearn.base import clone
@@ -19,6 +20,7 @@ from densepeak import (
     RNNDBSCAN,
     DensityPeaks,
     distributed,
+    plot,
 )
 
 METHODS = [DensityPeaks(), DPCKNN(), KRDBSCAN(6), RNNDBSCAN(6), ISDBSCAN(6)]
@@ -84,6 +86,13 @@ def test_every_way_to_recut_density_peaks(noise):
     cuts = [{"n_clusters": 7}, {"n_clusters": 600}, {"min_prominence": 0.3}, {"min_delta": 5}]
     for cut in [*cuts, {"centers": [3, 1600]}, {}]:
         assert_same(result.recut(**cut), model.recut(**cut))
+
+
+def test_the_prominence_plot_is_that_of_one_machine():
+    axes = [plot.prominence(fit, ax=Figure().subplots()) for fit in fit_both(DensityPeaks(), NOISY)]
+    ours, theirs = ([marks.get_offsets().tolist() for marks in ax.collections] for ax in axes)
+    assert ours
+    assert ours == theirs
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from samples import SAMPLES, blobs, duplicates
 from sklearn.exceptions import ConvergenceWarning
 from spread import TOUCHING, assert_same, fit_both, in_parts
 
-from densepeak import DPC, SDPC, distributed
+from densepeak import DPC, SDPC, distributed, plot
 from densepeak.distributed.methods import dpc
 from densepeak.distributed.stages import pointers
 
@@ -138,7 +138,7 @@ def test_predict(estimator):
 def test_the_decision_graph_shows_every_point_once():
     X = blobs(5000)
     result = distributed.fit(DPC(4), in_parts(X), partitions=5)
-    ax = result.decision_graph(Figure().subplots())
+    ax = plot.decision_graph(result, ax=Figure().subplots())
     mesh, *markers = ax.collections
     assert "4 centres" in ax.get_title(loc="left") + ax.get_title()
     assert 0 < mesh.get_array().sum() < len(X)

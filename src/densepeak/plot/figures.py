@@ -40,9 +40,12 @@ def decision_graph(model: Any, *, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    model : fitted peak estimator
+    model : fitted peak estimator, or the result of `distributed.fit` for one
     ax : matplotlib.axes.Axes, optional
     """
+    if hasattr(model, "decision_summary"):
+        density, delta, centers, histogram = model.decision_summary()
+        return draw_decision_graph(density, delta, centers, histogram=histogram, ax=ax)
     require(model, "delta_", "plot.decision_graph")
     return draw_decision_graph(model.density_, model.delta_, model.center_indices_, ax=ax)
 
@@ -54,9 +57,11 @@ def prominence(model: Any, *, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    model : fitted DensityPeaks
+    model : fitted DensityPeaks, or the result of `distributed.fit` for it
     ax : matplotlib.axes.Axes, optional
     """
+    if hasattr(model, "prominence_summary"):
+        return draw_prominence(*model.prominence_summary(), ax=ax)
     require(model, "prominence_", "plot.prominence")
     labels = np.full(len(model.labels_), -1)
     labels[model.center_indices_] = np.arange(model.n_clusters_)

@@ -52,8 +52,13 @@ class DaskEngine(Engine):
         self, data: Any, added: dict[str, type], work: Work, inputs: Sequence[Channel]
     ) -> Any:
         extend = dask.delayed(partial(_extend, added, work), pure=False)
+        # A future among a task's own arguments would stay alive in a local scheduler's log.
         parts = [
-            extend(frame, number, _inputs_of(number, inputs[1:]))
+            extend(
+                dask.delayed(frame),
+                number,
+                [list(map(dask.delayed, own)) for own in _inputs_of(number, inputs[1:])],
+            )
             for number, (frame,) in inputs[0].stored.items()
         ]
         meta = _prototype(data).extended(added, work, 0, [])

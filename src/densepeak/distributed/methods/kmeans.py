@@ -69,7 +69,17 @@ class CloudSource:
         return tally
 
     def top(self, frame: Frame, ranking: Ranking, count: int) -> Top:
-        return Top.merge(self._ask("top", frame, ranking, count), count)
+        """Each group sends a little over its share, and more only if that could matter."""
+        share = 2 * count // len(self.cloud.points.sizes) + 64
+        while True:
+            share = min(share, count)
+            parts = self._ask("top", frame, ranking, share)
+            top = Top.merge(parts, count)
+            least = top.priority.min() if len(top.priority) == count else -np.inf
+            cut_short = (len(p.priority) == share and p.priority.min() >= least for p in parts)
+            if share == count or not any(cut_short):
+                return top
+            share *= 4
 
     def inertia(self, frame: Frame, centers: Floats) -> Fraction:
         return sum(self._ask("inertia", frame, centers), Fraction())

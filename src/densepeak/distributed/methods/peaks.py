@@ -42,6 +42,15 @@ class Candidates(NamedTuple):
         return PeakTree(self.density, self.delta, self.parent)
 
 
+class DecisionSummary(NamedTuple):
+    """The best candidates on the decision graph, and a histogram of the other points."""
+
+    density: Floats
+    delta: Floats
+    centers: Ints  # positions in the two, in the order of their labels
+    histogram: tuple[Floats, Floats, Floats]  # as `numpy.histogram2d` gives
+
+
 class _Outline(NamedTuple):
     """What a group reports of its part of the decision graph."""
 
@@ -80,10 +89,8 @@ class PeakResult(Result):
             )
         return self
 
-    def decision_graph(self, ax: Any = None) -> Any:
-        """Draw delta against density: the best candidates as markers, over a histogram of all."""
-        from densepeak.plot.drawing import draw_decision_graph
-
+    def decision_summary(self) -> DecisionSummary:
+        """What `densepeak.plot.decision_graph` draws of this result."""
         shown = concatenate(self._centers, self._best(_SHOWN))
         extents = np.array([outline.extent for outline in self._held["linked"].reports.values()])
         spans = zip(extents[:, 0].min(axis=0), extents[:, 1].max(axis=0), strict=True)
@@ -93,8 +100,7 @@ class PeakResult(Result):
         centers = np.arange(self.n_clusters_)
         shown = take(shown, np.append(centers, self.n_clusters_ + others))
         counts = sum(step.reports.values()) - np.histogram2d(shown.density, shown.delta, edges)[0]
-        histogram = counts, edges[0], edges[1]
-        return draw_decision_graph(shown.density, shown.delta, centers, histogram=histogram, ax=ax)
+        return DecisionSummary(shown.density, shown.delta, centers, (counts, edges[0], edges[1]))
 
     @property
     def _tree_cloud(self) -> Cloud:

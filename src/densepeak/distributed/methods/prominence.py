@@ -45,6 +45,7 @@ from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.search.index import Neighbors
 
 _HUB = 0  # the partition that merges the basins
+_SHOWN = 2000  # peaks in a plot, besides the centres
 
 
 class _Basins(NamedTuple):
@@ -104,6 +105,12 @@ class ProminenceResult(PeakResult):
         least = check_number("min_prominence", min_prominence, "[0, inf]")
         self._cut(self._with_ids(self._peaks(partial(_prominent, least)).ids))
         return self
+
+    def prominence_summary(self) -> tuple[Floats, Ints]:
+        """The prominence of the centres and the best other peaks, and their labels or -1."""
+        peaks = self._peaks(partial(_leading, self._centers.ids))
+        labels = {peak: label for label, peak in enumerate(self._centers.ids.tolist())}
+        return peaks.summits.prominence, np.array([labels.get(p, -1) for p in peaks.ids.tolist()])
 
     def check(self, width: int) -> None:
         self.estimator._check_n_clusters()
@@ -323,6 +330,11 @@ def _prominent(least: float, peaks: _Peaks) -> Bools:
 
 def _strongest(count: int, total: float, peaks: _Peaks) -> Bools:
     return _among(peaks.ids[strongest(peaks.summits, count, total)], peaks)
+
+
+def _leading(centers: Ints, peaks: _Peaks) -> Bools:
+    best = np.argsort(-peaks.summits.prominence, kind="stable")[: len(centers) + _SHOWN]
+    return _among(np.append(centers, peaks.ids[best]), peaks)
 
 
 def _among(ids: Ints, peaks: _Peaks) -> Bools:
