@@ -1,0 +1,1 @@
+"""The experiments of the four papers. Run `python -m benchmarks.papers --help`."""
