@@ -33,12 +33,12 @@ def dataset(data_folder):
 def backend(request, monkeypatch):
     """Force each back end in turn on dense Euclidean and cosine data, however small it is.
 
-    "given" is the back end of sparse rows. A periodic box and haversine stay on the tree.
+    "given" is the back end of sparse rows. Other spaces and haversine stay on the tree.
     """
     from backends import BACKENDS
 
     def build(points, metric, workers):
-        fixed = metric.box is not None or metric.name == "haversine"
+        fixed = metric.period is not None or metric.name == "haversine"
         return BACKENDS["tree" if fixed else request.param](points, metric, workers)
 
     monkeypatch.setattr("densepeak.search.choice.index_in_space", build)

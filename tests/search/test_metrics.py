@@ -9,17 +9,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import blobs
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import KNeighborsTransformer
 from sklearn.utils import get_tags
 
 import densepeak
-from densepeak import DPC, SDPC, kneighbors
+from densepeak import DPC, KRDBSCAN, SDPC, kneighbors
 from densepeak.estimators.distances import check_metric
 from densepeak.runtime.workers import Workers
 from densepeak.search.choice import build_index
-from densepeak.search.metric import BOOLEAN, Metric
+from densepeak.search.metric import BOOLEAN, POWERS, Metric
 
 X = np.unique(blobs(260, 4), axis=0)  # sorted, so that ties fall as in a precomputed matrix
 NEW = blobs(300, 4)[260:] + 0.1
@@ -68,6 +69,45 @@ def test_metrics_of_bits(metric):
     bits = np.random.default_rng(0).random((200, 40)) < 0.3
     D = cdist(bits, bits, metric) + np.diag(np.full(200, np.inf))
     assert_array_equal(kneighbors(bits, 7, metric=metric)[0], np.sort(D)[:, :7])
+
+
+@pytest.mark.parametrize("metric", ["russellrao", "dice", "braycurtis"])
+def test_equal_rows_are_at_distance_0_whatever_the_metric_says(metric):
+    bits = np.random.default_rng(0).random((200, 8)) < 0.3
+    assert not bits.any(axis=1).all()  # Dice and Bray-Curtis give NaN between empty rows.
+    distances, ids = kneighbors(bits, 1, bits, metric=metric)
+    assert not distances.any()
+    assert_array_equal(bits[ids[:, 0]], bits)
+
+
+@pytest.mark.parametrize("metric", ["russellrao", "correlation"])
+def test_training_rows_predict_their_own_labels(metric):
+    rows = np.random.default_rng(0).integers(0, 4, (200, 4))
+    rows = rows[np.ptp(rows, axis=1) > 0]  # Many different rows have correlation 1.
+    model = KRDBSCAN(2, metric=metric).fit(rows)
+    assert_array_equal(model.predict(rows), model.labels_)
+
+
+def test_a_huge_row_of_weight_0_is_as_if_left_out():
+    model = DPC(4).fit([*X * 1e-30, [1e300] * 4], sample_weight=[1] * len(X) + [0])
+    assert_array_equal(model.density_[:-1], DPC(4).fit(X * 1e-30).density_)
+
+
+def test_the_callers_weights_and_arguments_may_change_after_a_fit():
+    variances, weights = np.ones(4), np.ones(len(X))
+    model = KRDBSCAN(8, metric="seuclidean", metric_params={"V": variances}).fit(X)
+    given = DPC(4, metric="precomputed").fit(cdist(X, X), sample_weight=weights)
+    before = model.predict(NEW)
+    variances[0], weights[:] = 1e-6, 0
+    assert_array_equal(model.predict(NEW), before)
+    assert given._rows.weights.all()
+
+
+@pytest.mark.parametrize("metric", ["manhattan", "chebyshev"])
+def test_manhattan_and_chebyshev_on_many_rows_equal_scipys_tree(metric):
+    rows = np.round(blobs(100_000), 2)
+    expected = KDTree(rows).query(rows, 4, p=POWERS[metric])[0][:, 1:]
+    assert_array_equal(kneighbors(rows, 3, metric=metric)[0], expected)
 
 
 @pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
@@ -226,6 +266,7 @@ SQUARE = cdist(X[:9], X[:9])
         ({"metric": "chebyshev", "metric_params": {"q": 1}}, X, "does not suit"),
         ({"metric": "seuclidean", "metric_params": {"V": [1]}}, X, "does not suit"),
         ({"metric": "manhattan", "box_size": 1}, X, "box_size needs"),
+        ({"metric": "manhattan"}, [[1e308], [-1e308]], "overflow"),
         ({"metric": "correlation"}, [[1, 1], [1, 2]], r"gives nan between \[1. 1.\]"),
         ({"metric": lambda a, b: -1}, X[:3], "gives -1"),
         ({"metric": "precomputed"}, X, "square"),

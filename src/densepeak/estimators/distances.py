@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from densepeak.estimators.inputs import first_entry, stored_values
 from densepeak.estimators.options import check_choice, check_number
 from densepeak.runtime.arrays import Floats, Points
 from densepeak.runtime.workers import Workers
-from densepeak.search.metric import BOOLEAN, EMBEDDED, ROUNDING, Metric, safe_scale
+from densepeak.search.metric import BOOLEAN, EMBEDDED, POWERS, ROUNDING, Metric, safe_scale
 from densepeak.search.rows import distinct_rows
 
 _OTHERS = (
@@ -29,7 +30,7 @@ _ALIASES = {
     "matching": "hamming",
     "sokalmichener": "rogerstanimoto",
 }
-_POWERS = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
+_BY_POWER = {2.0: "euclidean"} | {power: name for name, power in POWERS.items()}
 _SPARSE = ("euclidean", "cosine", "manhattan")
 _SLIP = 1e-2  # Precomputed distances may stray from a metric's by this share of the largest.
 
@@ -60,10 +61,14 @@ def check_metric(
     if box_size is not None:
         return _periodic(box_size, X.shape[1])
     if name in EMBEDDED:
-        scale = safe_scale(largest) if name == "euclidean" else 1.0
+        scale = _scale(X, largest, weights) if name == "euclidean" else 1.0
         return Metric(name, scale=scale, sparse=issparse(X))
+    if name in tuple(POWERS) and not params:
+        if largest * 2 * X.shape[1] == np.inf:
+            raise ValueError(f"X has values up to {largest:g}, whose {name} distances overflow")
+        return Metric(name, sparse=issparse(X))
     if not callable(name) and not issparse(X):
-        params = params or _spread(name, X, weights)
+        params = deepcopy(params) or _spread(name, X, weights)
         _try_params(name, params, X[:1])
     return Metric(name, params=tuple(params.items()), sparse=issparse(X))
 
@@ -98,9 +103,16 @@ def _resolve(metric: Any, params: Any) -> tuple[Any, dict[str, Any]]:
     check_choice("metric", name, (*EMBEDDED, "precomputed", *sorted(_OTHERS)))
     if name == "minkowski":
         power = check_number("p in metric_params", params.get("p", 2), "(0, inf]")
-        if params.keys() <= {"p"} and power in _POWERS:
-            return _POWERS[power], {}
+        if params.keys() <= {"p"} and power in _BY_POWER:
+            return _BY_POWER[power], {}
     return name, params
+
+
+def _scale(X: Points, largest: float, weights: Floats | None) -> float:
+    """Rows of weight 0 have no say in it."""
+    if weights is not None and not weights.all():
+        largest = float(np.abs(stored_values(X[weights > 0])).max(initial=0))
+    return safe_scale(largest)
 
 
 def _periodic(box_size: Any, d: int) -> Metric:

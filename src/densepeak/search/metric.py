@@ -14,9 +14,11 @@ import numpy as np
 from densepeak.runtime.arrays import Floats, Ints, Points
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import shifted
+from densepeak.search.space import Space
 
 EARTH_RADIUS = 6371.0088  # the mean radius, in km
 EMBEDDED = ("euclidean", "cosine", "haversine")
+POWERS = {"manhattan": 1.0, "chebyshev": math.inf}  # as Minkowski distances
 BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 ROUNDING = 1e-6  # A distance such as 1 - cos may be this far below 0, and is then 0.
 _INFINITY_BITS = 0x7FF << 52
@@ -35,12 +37,12 @@ class Metric(NamedTuple):
     @property
     def has_coordinates(self) -> bool:
         """Whether the points are a dense array that `embed` can place in space."""
-        return self.name in EMBEDDED and not self.sparse
+        return self.name in (*EMBEDDED, *POWERS) and not self.sparse and not self.params
 
     @property
-    def period(self) -> Floats | None:
-        """The period of each axis of the embedded rows."""
-        return None if self.box is None else self.box * self.scale
+    def period(self) -> Space:
+        """The space of the embedded rows."""
+        return POWERS.get(self.name) if self.box is None else self.box * self.scale
 
     @property
     def merges_rows(self) -> bool:

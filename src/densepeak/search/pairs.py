@@ -11,28 +11,33 @@ from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import I64, Pointer, flat, instruction, scratch, shifted
 from densepeak.runtime.lanes import pick, vector_address
+from densepeak.search.space import Space, period_of, power_of
 
 _BATCH = 8  # pairs, and axes, at a time
 _STARTS = 2 * _BATCH
 
 
 @inline
-def squared_distance(
-    a: Pointer, b: Pointer, d: int, period: Floats | None, total: float = 0.0
-) -> float:
-    """Differences, squared and added axis by axis. `period` is the size of a periodic box."""
+def _add_gap(total: float, gap: float, period: float | None, power: float | None) -> float:
+    if period is not None:
+        gap = min(abs(gap), period - abs(gap))
+    if power is None:
+        return total + gap * gap
+    return total + abs(gap) if power == 1 else max(total, abs(gap))
+
+
+@inline
+def squared_distance(a: Pointer, b: Pointer, d: int, space: Space, total: float = 0.0) -> float:
+    """Differences, squared and added axis by axis; or, in a space with a power, its distance."""
     for axis in range(d):
-        gap = a[axis] - b[axis]
-        if period is not None:
-            gap = min(abs(gap), period[axis] - abs(gap))
-        total += gap * gap
+        total = _add_gap(total, a[axis] - b[axis], period_of(space, axis), power_of(space))
     return total
 
 
-def squared_distances(A: Floats, B: Floats, period: Floats | None) -> Floats:
+def squared_distances(A: Floats, B: Floats, space: Space) -> Floats:
     """The matrix from every row of A to every row of B."""
-    if period is not None or A.shape[1] < 2 * _BATCH:
-        return _squared_distances(A, B, period)
+    if space is not None or A.shape[1] < 2 * _BATCH:
+        return _squared_distances(A, B, space)
     matrix, others = np.empty((len(A), len(B))), np.arange(len(B), dtype=np.int32)
     for i, row in enumerate(matrix):
         measure_pairs(A, B, np.full_like(others, i), others, row)
@@ -40,11 +45,11 @@ def squared_distances(A: Floats, B: Floats, period: Floats | None) -> Floats:
 
 
 @kernel
-def _squared_distances(A: Floats, B: Floats, period: Floats | None) -> Floats:
+def _squared_distances(A: Floats, B: Floats, space: Space) -> Floats:
     matrix, d = np.empty((len(A), len(B))), A.shape[1]
     for i in range(len(A)):
         for j in range(len(B)):
-            matrix[i, j] = squared_distance(shifted(A, i * d), shifted(B, j * d), d, period, 0.0)
+            matrix[i, j] = squared_distance(shifted(A, i * d), shifted(B, j * d), d, space, 0.0)
     return matrix
 
 

@@ -50,7 +50,8 @@ def distinct_rows(X: Points, weights: Floats | None, metric: Metric, workers: Wo
         return rows._replace(first=present[rows.first].astype(np.int32), inverse=inverse)
     if metric.name == "precomputed":  # With no coordinates, each row stays a point, in its place.
         numbers = np.arange(X.shape[0], dtype=np.int32)
-        return Rows(X, np.ones(len(numbers)) if weights is None else weights, numbers, numbers)
+        own = np.ones(len(numbers)) if weights is None else weights.copy()
+        return Rows(X, own, numbers, numbers)
     rows = _collapse(X, weights, workers)
     return _merge_coincident(rows, metric, workers) if metric.merges_rows else rows
 

@@ -12,6 +12,7 @@ from densepeak.runtime.instructions import flat, lowest_bit
 from densepeak.runtime.lanes import WIDTH, load
 from densepeak.search.kdtree.geometry import address, to_box
 from densepeak.search.metric import Metric
+from densepeak.search.space import Space
 
 _CHUNK = 32  # blocks of points that are first taken as one box
 
@@ -81,7 +82,7 @@ def _mark(
     lows: Floats,
     highs: Floats,
     groups: Ints,
-    period: Floats | None,
+    space: Space,
     masks: Ints,
 ) -> None:
     """Set the bit of each point in the masks of the groups that have a box within its reach."""
@@ -98,7 +99,7 @@ def _mark(
                     hull[1, axis, 0] = max(hull[1, axis, 0], blocks[block, axis, lane])
         for start in range(0, len(groups), WIDTH):
             low, high = address(flat(lows), d, start), address(flat(highs), d, start)
-            near = to_box(low, high, flat(hull[0]), flat(hull[1]), d, period)[0] <= farthest
+            near = to_box(low, high, flat(hull[0]), flat(hull[1]), d, space)[0] <= farthest
             near &= (1 << min(len(groups) - start, WIDTH)) - 1
             while near:
                 box = start + lowest_bit(near)
@@ -106,5 +107,5 @@ def _mark(
                 low, high = address(flat(lows), d, box), address(flat(highs), d, box)
                 for block in range(first, last):
                     points = address(flat(blocks), d, block * WIDTH)
-                    gaps = to_box(points, points, low, high, d, period)[0]
+                    gaps = to_box(points, points, low, high, d, space)[0]
                     masks[groups[box], block] |= gaps <= load(reach, block * WIDTH)
