@@ -97,7 +97,7 @@ def test_row_numbers_count_the_rows_that_were_skipped(run, refused):
     result = run(f"{BY_HAND} --centers 2,6 --details", stdin=GAPPED)
     assert result.table()["cluster"].tolist() == ["", "0", "0", "0", "", "0", "1", "1"]
     assert result.table()["parent"].tolist() == ["", "2", "-1", "2", "", "3", "5", "6"]
-    assert "2 rows have a missing or infinite value, and so no cluster: line 2, 6" in result.stderr
+    assert "2 rows have a missing or infinite value in x, and so no cluster: line 2, 6" in result.stderr
     found = json.loads(run(f"{BY_HAND} --centers 2,6 --json", stdin=GAPPED).stdout)
     assert (found["centers"], found["rows_skipped"]) == ([2, 6], 2)
     Path("gapped.csv").write_text(GAPPED)

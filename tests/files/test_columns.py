@@ -18,7 +18,8 @@ def lines(rows, header=None):
         "customer_id",
         "customerID",
         "Unnamed: 0",
-        "index",
+        "customerid",
+        "Postal Code",
         "Class",
         "true label",
         "cluster_2",
@@ -47,6 +48,36 @@ def test_every_column_is_used_or_has_a_reason(read):
         "blank": "empty",
         "rare": "mostly empty",
     }
+
+
+SCATTERED = [7, 3, 12, 9, 30, 4, 18, 25, 2, 41, 15, 6]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("order_no", SCATTERED, "identifier"),
+        ("InvoiceNo", ["C536379", *[536365] * 11], "identifier"),
+        ("index", [1, 1, 2] * 4, "identifier"),
+        ("Store Code", [5, 9] * 6, "identifier"),
+        ("tweet", [10**18 + n for n in SCATTERED], "long codes"),
+        ("day", [20240100 + n % 28 + 1 for n in SCATTERED], "date"),
+        ("visit", range(1001, 1013), "row numbers"),
+        ("X", range(1, 13), "row numbers"),
+        ("was", [5, 0, 11, 3, 8, 1, 10, 2, 7, 4, 9, 6], "row numbers"),
+        ("member", ["yes", "no"] * 6, "yes or no"),
+        ("NO2", SCATTERED, None),
+        ("NO", [3, 5, 8] * 4, None),
+        ("index", [1.5, 2] * 6, None),
+        ("ID (mm)", [1.5, 2] * 6, None),
+        ("Mach number", [0.8, 1.2] * 6, None),
+        ("age", range(18, 30), None),
+        ("year", range(1990, 2002), None),
+    ],
+)
+def test_values_settle_what_a_name_leaves_open(read, name, values, reason):
+    rows = [(value, n + 0.5, n * n) for value, n in zip(values, SCATTERED, strict=True)]
+    assert read(lines(rows, f"{name},a,b")).columns.left_out == ({name: reason} if reason else {})
 
 
 def test_class_numbers_without_a_header_are_left_out(read):

@@ -91,6 +91,43 @@ def test_parquet_file_and_folder(read, tmp_path):
     assert_array_equal(read(tmp_path / "parts").X, X)
 
 
+@pytest.mark.parametrize("index", [pd.Index([9, 3, 5, 1]), pd.RangeIndex(10, 14)])
+def test_parquet_from_pandas_keeps_its_index_periods_and_categories_apart(read, tmp_path, index):
+    months = pd.period_range("2020-01", periods=4, freq="M")
+    frame = pd.DataFrame(X, columns=["x", "y"]).assign(
+        month=months, zone=pd.Categorical([1, 2] * 2)
+    )
+    frame.set_axis(index.rename("shop")).to_parquet(tmp_path / "a.parquet")
+    data = read(tmp_path / "a.parquet")
+    assert_array_equal(data.X, X)
+    assert data.table.cells["shop"].tolist() == index.tolist()
+    assert data.table.cells["month"].tolist() == months.tolist()
+
+
+def test_several_sheets_of_numbers_need_a_choice(read, tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        for name, factor in {"Summary": 9, "Data": 1}.items():
+            pd.DataFrame(X * factor, columns=["x", "y"]).to_excel(book, sheet_name=name)
+    with pytest.raises(ValueError, match=r"\(Summary, Data\); choose one with --sheet"):
+        read(tmp_path / "a.xlsx")
+    assert_array_equal(read(tmp_path / "a.xlsx", sheet="data").X, X)
+
+
+def test_formulas_that_were_never_computed_are_not_read_as_empty(read, tmp_path):
+    pd.DataFrame({"x": [1, 2], "y": ["=A2*2", "=A3*2"]}).to_excel(tmp_path / "a.xlsx", index=False)
+    with pytest.raises(ValueError, match="cell B2 is a formula with no saved value"):
+        read(tmp_path / "a.xlsx")
+
+
+def test_read_table_leaves_out_a_total_and_no_row_with_gaps(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("n,x\na,$1\nb,$2\nc,\nTotal,$3\n")
+    with pytest.warns(UserWarning, match="totals and footnotes: line 5"):
+        assert_array_equal(densepeak.read_table(path)["x"], [1, 2, np.nan])
+    path.write_text("n,x\na,1\nb,2\nc,\n")
+    assert len(densepeak.read_table(path)) == 3
+
+
 def test_workbook_with_notes_a_title_and_an_offset(read, tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Read me"])

@@ -72,6 +72,22 @@ SAME = {
     "amounts as names": CLEAN.replace("x,y", "5 mg,10 mg"),
     "a very long cell": CLEAN.replace("Ann", "n" * 300_000),
     "years as names": CLEAN.replace("x,y", "2019,2020"),
+    "falling years as names": CLEAN.replace("x,y", "2020,2005"),
+    "a header of two lines": CLEAN.replace("name", '"full\nname"'),
+    "tabs and unpaired quotes": CLEAN.replace(",", "\t").replace("Ann", '"A').replace("Bo", '"B'),
+    "a name that starts like a comment": CLEAN.replace("Bo", "# 1 seller"),
+    "dollars": CLEAN.replace(",1.5", ",$1.50").replace("1234.5", '"$1,234.50"'),
+    "accounts": CLEAN.replace("-2.25", " $ (2.25)").replace(",4\n", ", $ 4.00 \n"),
+    "euros": GERMAN.replace("1,5;", "1,50 €;").replace("1234,5", "1.234,50 €"),
+    "percentages": "x,y\n1.5,-225%\n1234.5,400%\n0.125,650 %\n",
+    "addresses": "at,x,y\n" + "".join(f"5 Main,{line}\n" for line in BARE.split()),
+    "total and average": CLEAN + "Total,1236.125,8.25\nAverage,412,2.75\n\nSource: us,,\n",
+    "total at the top": CLEAN.replace("y\n", "y\nTotal,1236.125,8.25\n"),
+    "total in the second column": "id,n,x,y\n7,a,1.5,-2.25\n8,b,1234.5,4\n9,c,0.125,6.5\n,Sum,9,9",
+    "subtotals": CLEAN.replace("Bo,", "A Total,1236,1.75\nBo,") + "B Total,0.125,6.5\n",
+    "footnote": "x,y\n" + BARE + "\nSource: us\n",
+    "index named by readr": "...1,x,y\n4,1.5,-2.25\n9,1234.5,4\n2,0.125,6.5\n",
+    "two index columns": ",,x,y\n4,1,1.5,-2.25\n4,2,1234.5,4\n2,1,0.125,6.5\n",
     "lists in a cell": "x,y,tags\n" + BARE.replace("\n", ",10;20;30;40;50\n"),
 }
 
@@ -91,9 +107,15 @@ REFUSED = {
     CLEAN.replace("1234.5", "1_234"): "line 3, column 'x'",
     CLEAN.replace("Zoë", '"Zo\në"').replace("6.5", "six"): "line 5, column 'y'",
     "x,y\n1 kg,2\n3 kg,4\n5 kg,6\n": "line 2, column 'x': '1 kg'",
-    "x,y\n$1,2\n$3,4\n$5,6\n": "line 2, column 'x'",
+    "x,y\n$1,2\n€3,4\n$5,6\n": "line 2, column 'x'",
+    "x,y\n10%,2\n0.3,4\n50%,6\n": "line 2, column 'x'",
+    "x,y\n1,2\n#REF!,4\n#REF!,6\n": "line 3, column 'x': '#REF!'",
+    "1,5\n2,05\n": "line 1 .* decimal comma",
+    "0\n" + "2.5\n1.5\n" * 3: "line 1 .* --header or --no-header",
+    "sample,50,10\n" + "a,2.1,3.3\n" * 5: "line 1 .* --header or --no-header",
+    CLEAN.replace("Zoë", '"Zoë').replace("Bo", '"Bo'): "quote opened on line 3",
     BARE.replace("1.5", "oops"): "line 1 .* --header or --no-header",
-    "x\n1,5\n7,5\n3,25\n": "line 1 could be a title .* --decimal",
+    "x\n1,5\n7,5\n3,25\n": "line 2 .* could be two numbers.* --decimal",
     "sample,400,410,420\n" + "a,2.1,3.3,4.7\n" * 5: "line 1 .* --header or --no-header",
     "0,1,2\n5,3,8\n7,7,1\n": "line 1 .* --header or --no-header",
     CLEAN.replace("y\n", "y\n,cm,cm\n"): "lines 1 .* and 2 .* --skip-lines 2",
@@ -146,6 +168,13 @@ def test_the_option_that_a_message_offers_works(read, content, options, expected
         ("x,y\n1,2\n", [[1, 2]]),
         ("0,1\n" + "0.5,1.0\n" * 6, [[0.5, 1]] * 6),
         ("x,y\n1.234,2.345\n", [[1.234, 2.345]]),
+        ('x,y\n"1,234",2.5\n', [[1234, 2.5]]),
+        ('x,y\n"$1,234",2\n$ -,3\n', [[1234, 2], [0, 3]]),
+        (",0\n0,2.5\n1,3.5\n", [[2.5], [3.5]]),
+        ("Country,2020\nChad,2.5\nPeru,3\n", [[2.5], [3]]),
+        ("a,b\nyes,TRUE\nNo,false\n", [[1, 1], [0, 0]]),
+        ("0\n1\n2\n3\n4\n10\n", [[0], [1], [2], [3], [4], [10]]),
+        ("n,x\nAverage,1\nGood,2\nColgate Total,5\n", [[1], [2], [5]]),
     ],
 )
 def test_small_tables_lose_no_row(read, content, expected):
@@ -166,6 +195,13 @@ def test_a_row_with_a_gap_is_kept_but_not_clustered(read, gap, separator, header
 def test_a_fraction_after_30000_whole_numbers(read, separator, late):
     data = read(f"x{separator}y\n" + f"3{separator}4\n" * 30_000 + f"{late}{separator}4\n")
     assert data.X[-1].tolist() == [1.5, 4]
+
+
+def test_a_total_without_a_word_is_told_by_its_numbers(read):
+    rows = np.random.default_rng(0).integers(1, 50, (12, 2))
+    data = read("n,x,y\n" + "".join(f",{x},{y}\n" for x, y in [*rows, rows.sum(axis=0)]))
+    assert_array_equal(data.X, rows)
+    assert data.notes == ("totals and footnotes have no cluster: line 14",)
 
 
 def test_a_word_after_30000_numbers(read):

@@ -11,6 +11,7 @@ import pytest
 from pyarrow import parquet
 
 from densepeak.files.atomic import atomic_write
+from densepeak.files.columns import Choice
 from densepeak.files.writing import check_format, write_table
 
 TEXT = 'id,x,note,cluster\n007,1.50,NA,a\n008,,"say ""hi"", Zoë",b\n009,1e3,=1+1,c\n'
@@ -59,6 +60,23 @@ def test_long_whole_numbers_keep_their_digits(read, write):
     assert (
         openpyxl.load_workbook(write(data, "out.xlsx")).active["A3"].value == "12345678901234567892"
     )
+
+
+def test_amounts_and_ids_keep_their_spelling_in_parquet(read, write):
+    written = pd.read_parquet(write(read("id,price,x\n1.10,$5,1\n1.1,$6,2\n"), "out.parquet"))
+    assert written.iloc[0].tolist() == ["1.10", "$5", 1, 0]
+
+
+def test_a_column_of_vectors_is_clustered_and_written_whole(read, write, tmp_path):
+    stored = pa.table({"n": [4, 5, 6], "emb": [[1.0, 2.0], None, [3.0, 4.5]]})
+    parquet.write_table(stored, tmp_path / "in.parquet")
+    data = read(tmp_path / "in.parquet", choice=Choice(["emb"]))
+    assert (data.X.tolist(), data.rows.tolist()) == ([[1, 2], [3, 4.5]], [0, 2])
+    assert parquet.read_table(write(data, "out.parquet")).drop_columns("cluster").equals(stored)
+    assert write(data, "out.csv").read_text().splitlines()[:2] == [
+        "n,emb,cluster",
+        '4,"[1.0, 2.0]",0',
+    ]
 
 
 def test_a_workbook_holds_text_as_text(read, write):
@@ -164,6 +182,10 @@ def test_a_write_keeps_links_and_permissions(tmp_path):
         (TEXT.replace("\n", "\r\n") + "\r\n", True),
         ("x,y\n1.50,NA\n+2,\n3,4\n5,6\n", True),
         ("id,x\n12345678901234567891,1\n2,2\n", True),
+        ("n;x;y\na;1,50;2\nb,c;;4\n007;5;6\n", True),
+        ("n x y\n a  1.50 2\nb NA\t4 \n", True),
+        ("n,x\n,1\nab,2\n1.0,3\ncd,4\nTotal,10\n", True),
+        ("x;y\n1;2\n3;4\n", False),
         (TEXT.replace(",c\n", "\n"), False),
         (TEXT.replace("008", ",,,\n008"), False),
         (TEXT.replace("say", "say\r\n"), False),

@@ -55,6 +55,8 @@ def read_matlab(content: bytes, options: ReadOptions) -> Table:
 def _from_array(array: NDArray[Any]) -> Table:
     if array.ndim not in (1, 2):
         raise ValueError(f"the array has shape {array.shape}; a table has rows and columns")
+    if array.dtype.names and any(array.dtype[name].shape for name in array.dtype.names):
+        raise ValueError("a field of the records holds several values; save a plain matrix")
     native = array.astype(array.dtype.newbyteorder("="), copy=False)
     return make_table(numbered(pd.DataFrame(native)), array.dtype.names)
 

@@ -2,16 +2,27 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from densepeak.files.numbers import spelled, to_numbers, why_not_numbers
-from densepeak.files.roles import find_column, role_by_name, roles_by_values, words_of
+from densepeak.files.numbers import BINARY, to_numbers, why_not_numbers
+from densepeak.files.roles import (
+    find_column,
+    is_identifier,
+    role_by_name,
+    roles_by_values,
+    words_of,
+)
 from densepeak.files.table import Table, listing
 
-_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_UNNAMED = re.compile(r"\s*|\.\.\.1")  # the latter is what readr makes of an empty name
+
+
+class NothingToClusterError(ValueError):
+    """The table is readable, but has no column or no row to cluster."""
 
 
 class Choice(NamedTuple):
@@ -54,13 +65,18 @@ def choose_columns(
         reasons = {name: why for name in names if (why := role_by_name(name) or kinds[name])}
         reasons |= set_aside
         used = [name for name in names if name not in reasons]
+        if not used:
+            used = [name for name in names if reasons[name] == BINARY]
+            reasons = {name: why for name, why in reasons.items() if why != BINARY}
         if metric == "haversine" and (pair := _latitude_longitude(used)):
             reasons |= dict.fromkeys(set(used) - set(pair), "not a coordinate")
             used = pair
     left_out = {name: reasons[name] for name in names if name in reasons}
     if not used:
         found = listing(f"{name} ({why})" for name, why in left_out.items())
-        raise ValueError(f"no column to cluster on among {found}; name some with --columns")
+        raise NothingToClusterError(
+            f"no column to cluster on among {found}; name some with --columns"
+        )
     return Columns(used, left_out, weight, truth)
 
 
@@ -69,6 +85,14 @@ def _find_all(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
     known = set(names)
     parts = (part for entry in wanted for part in ([entry] if entry in known else entry.split(",")))
     return list(dict.fromkeys(p if p in known else find_column(p.strip(), names) for p in parts))
+
+
+def _with_parts(wanted: Sequence[str], table: Table) -> Sequence[str]:
+    """The names, with that of a column of vectors replaced by those of its parts."""
+    if not table.vectors:
+        return wanted
+    names = _find_all(wanted, table.names)
+    return [part for name in names for part in table.vectors.get(name, [name])]
 
 
 def _latitude_longitude(names: Sequence[str]) -> list[str]:
@@ -82,10 +106,13 @@ def _latitude_longitude(names: Sequence[str]) -> list[str]:
 def column_kinds(table: Table) -> dict[str, str | None]:
     """For each column, None if it holds numbers to cluster on, or the reason why not."""
     kinds = {
-        name: table.labels.get(name) or why_not_numbers(table.cells[name]) for name in table.names
+        name: table.labels.get(name)
+        or ("identifier" if is_identifier(name, column) else why_not_numbers(column))
+        for name, column in table.columns.items()
     }
-    if not table.header[0].strip() and len(kinds) > 1:
-        kinds[table.names[0]] = "unnamed index"
+    unnamed = len(list(takewhile(_UNNAMED.fullmatch, table.header)))
+    if unnamed < len(kinds):
+        kinds |= dict.fromkeys(table.names[:unnamed], "unnamed index")
     return kinds
 
 
@@ -93,6 +120,9 @@ def read_columns(
     table: Table, choice: Choice, metric: str = "euclidean"
 ) -> tuple[Columns, dict[str, NDArray[np.float64]]]:
     """Choose columns by their values too, and convert those used and the weights."""
+    choice = choice._replace(
+        columns=_with_parts(choice.columns, table), exclude=_with_parts(choice.exclude, table)
+    )
     columns = choose_columns(column_kinds(table), choice, metric)
     numbers = to_numbers(table, columns.used + ([columns.weight] if columns.weight else []))
     if choice.columns or metric == "precomputed":
@@ -104,10 +134,3 @@ def read_columns(
         used=[name for name in columns.used if name not in roles],
         left_out={name: reasons[name] for name in table.names if name in reasons},
     ), numbers
-
-
-def ends_with_total(table: Table) -> bool:
-    """Whether the last row is a spreadsheet's total, by the word in its first cell."""
-    first = table.cells.iloc[:, 0]
-    (last,) = spelled(first.iloc[-1:])
-    return bool(_TOTAL.fullmatch(last.strip())) and spelled(first).count(last) == 1

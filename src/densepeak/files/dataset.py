@@ -1,17 +1,19 @@
 """The numbers that a method sees, and the table they came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from densepeak.files.columns import Choice, Columns, ends_with_total, read_columns
+from densepeak.files.columns import Choice, Columns, NothingToClusterError, read_columns
 from densepeak.files.distances import as_distances
 from densepeak.files.notation import MISSING
 from densepeak.files.numbers import spelled
 from densepeak.files.table import Table, listing
+from densepeak.files.totals import bare_total, subtotals, worded_remarks
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Dataset:
     weights: NDArray[np.float64] | None
     metric: str | None
     notes: tuple[str, ...]
+    remarks: Sequence[int] = ()  # the table's totals and footnotes, counted from 0
 
     def truth(self) -> NDArray[np.intp] | None:
         """A class number for each of `rows`, or -1 where the class is not known."""
@@ -56,38 +59,52 @@ def make_dataset(table: Table, choice: Choice, metric: str | None) -> Dataset:
             none = Columns([], {}, None, None)
             return Dataset(points, none, matrix, rows, None, "precomputed", points.notes)
 
-    columns, numbers = read_columns(table, choice, metric or "euclidean")
-    X = np.column_stack([numbers[name] for name in columns.used])
+    is_matrix = metric == "precomputed"
+    remarks = [] if is_matrix else worded_remarks(table.cells)
+    body = table.without(remarks)
+    columns, numbers = read_columns(body, choice, metric or "euclidean")
+    X = np.ascontiguousarray(np.array([numbers[name] for name in columns.used]).T)
     weights = numbers[columns.weight] if columns.weight else None
-    whole = Dataset(table, columns, X, np.arange(len(X)), weights, metric, table.notes)
     if weights is not None and (weights < 0).any():
-        place = table.place(int(np.argmax(weights < 0)))
+        place = body.place(int(np.argmax(weights < 0)))
         raise ValueError(f"{place}, column {columns.weight!r}: a weight cannot be negative")
-    if metric == "precomputed":
-        return whole
-    return _without_gaps(whole)
+    rows = np.delete(np.arange(len(table.cells)), remarks)
+    data = Dataset(table, columns, X, rows, weights, metric, table.notes)
+    if is_matrix:
+        return data
+    sums = subtotals(body.cells, X) or bare_total(X)
+    if remarks := sorted(remarks + rows[sums].tolist()):
+        where = f"{table.unit} {listing(table.cells.index[remarks], 5)}"
+        note = f"totals and footnotes have no cluster: {where}"
+        data = replace(_without(data, sums, note), remarks=remarks)
+    return _without_gaps(data)
 
 
 def _without_gaps(data: Dataset) -> Dataset:
-    table, notes = data.table, data.notes
-    usable = np.isfinite(data.X).all(axis=1)
+    finite = np.isfinite(data.X)
+    names = data.columns.used
     if data.weights is not None:
-        usable &= np.isfinite(data.weights)
-    if not usable.any():
-        raise ValueError(
-            f"no row has a number in each of {listing(data.columns.used)}; "
-            "leave out the columns with gaps, with --exclude"
-        )
-    if len(gaps := np.flatnonzero(~usable)):
-        rows = "1 row has" if len(gaps) == 1 else f"{len(gaps):,} rows have"
-        where = listing(table.cells.index[gaps], 5)
-        notes += (f"{rows} a missing or infinite value, and so no cluster: {table.unit} {where}",)
-    if len(usable) > 2 and ends_with_total(table):
-        usable[-1] = False
-        notes += (f"{table.place(-1)} is a total, and so has no cluster",)
-    if usable.all():
+        finite = np.column_stack([finite, np.isfinite(data.weights)])
+        names = [*names, str(data.columns.weight)]
+    if finite.all():
         return data
-    weights = None if data.weights is None else data.weights[usable]
+    gaps = np.flatnonzero(~finite.all(axis=1))
+    holed = listing(
+        (name for name, full in zip(names, finite.all(axis=0), strict=True) if not full), 5
+    )
+    if len(gaps) == len(finite):
+        raise NothingToClusterError(
+            f"no row has a number in each of {holed}; leave out columns with gaps, with --exclude"
+        )
+    rows = "1 row has" if len(gaps) == 1 else f"{len(gaps):,} rows have"
+    where = f"{data.table.unit} {listing(data.table.cells.index[data.rows[gaps]], 5)}"
+    note = f"{rows} a missing or infinite value in {holed}, and so no cluster: {where}"
+    return _without(data, gaps, note)
+
+
+def _without(data: Dataset, places: ArrayLike, note: str) -> Dataset:
+    kept = np.delete(np.arange(len(data.rows)), np.asarray(places, dtype=np.intp))
+    weights = None if data.weights is None else data.weights[kept]
     return replace(
-        data, X=data.X[usable], rows=np.flatnonzero(usable), weights=weights, notes=notes
+        data, X=data.X[kept], rows=data.rows[kept], weights=weights, notes=(*data.notes, note)
     )

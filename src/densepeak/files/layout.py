@@ -10,6 +10,7 @@ from densepeak.files.notation import MISSING, is_amount, is_number, is_word
 from densepeak.files.table import listing
 
 SAMPLE_ROWS = 200
+SAMPLE_COLUMNS = 500
 
 
 class Row(NamedTuple):
@@ -21,7 +22,8 @@ class Row(NamedTuple):
     @property
     def width(self) -> int:
         """The number of cells up to the last one that is filled."""
-        return max((place + 1 for place, cell in enumerate(self.cells) if cell), default=0)
+        places = range(len(self.cells), 0, -1)
+        return next((place for place in places if self.cells[place - 1]), 0)
 
     def at(self, columns: Sequence[int]) -> list[str]:
         return [self.cells[column] if column < len(self.cells) else "" for column in columns]
@@ -44,7 +46,7 @@ def find_layout(rows: Sequence[Row], header: bool | None, unit: str) -> Layout:
     numeric = _numeric_columns(rows)
     if not numeric:
         first = 0 if header is False else 1
-        return Layout(rows[0] if first else None, rows[0].number + first, ())
+        return Layout(rows[0] if first else None, _start(rows, first), ())
 
     body = next(
         (
@@ -70,7 +72,14 @@ def find_layout(rows: Sequence[Row], header: bool | None, unit: str) -> Layout:
         )
     titles = [row.number for row in rows[:first]]
     notes = (f"skipped above the table: {unit} {listing(titles)}",) if titles else ()
-    return Layout(names, rows[first].number + (names is not None), notes)
+    return Layout(names, _start(rows, first + (names is not None)), notes)
+
+
+def _start(rows: Sequence[Row], place: int) -> int:
+    """The number of the row at `place`; a header above it may take several lines."""
+    if place == len(rows):
+        raise ValueError("the file has no data rows")
+    return rows[place].number
 
 
 def _numeric_columns(rows: Sequence[Row]) -> list[int]:
@@ -80,7 +89,7 @@ def _numeric_columns(rows: Sequence[Row]) -> list[int]:
     numbers: Counter[int] = Counter()
     words: Counter[int] = Counter()
     for row in rows:
-        for column, cell in enumerate(row.cells):
+        for column, cell in enumerate(row.cells[:SAMPLE_COLUMNS]):
             if cell not in MISSING:
                 (numbers if is_amount(cell) else words)[column] += 1
     return sorted(column for column, count in numbers.items() if count >= words[column])
@@ -135,21 +144,30 @@ def _holds_names(row: Row, below: Sequence[Row], numeric: Sequence[int], unit: s
         return True  # such as 5 mg, 10 mg
     is_unclear = words > 0 and not all(map(is_amount, cells))
 
-    series = _rising(cells)
-    if rest and series:
-        counts = series == list(range(len(series)))
-        years = _are_years(series) and not any(1900 <= value <= 2100 for value in _values(rest[0]))
-        all_whole = all(cell.isdecimal() for cell in cells if is_number(cell))
-        stands_out = (
-            all_whole and len(rest) >= 5 and not any(c.isdecimal() for r in rest for c in r)
-        )
+    values = _values(cells)
+    if rest and values and len(values) == sum(map(is_number, cells)):
+        lower = [value for other in rest for value in _values(other)]
+        counts = values == list(range(len(values)))
         has_corner = is_unclear or (numeric[0] == 0 and not cells[0])
-        if years or (counts and (has_corner or stands_out)):
+        is_titled = numeric[0] > 0 and is_word(row.cells[0])
+        stands_out = (
+            len(rest) >= 5
+            and all(cell.isdecimal() for cell in cells if is_number(cell))
+            and not any(cell.isdecimal() for other in rest for cell in other)
+        )
+        if _are_years(values) and not any(1900 <= value <= 2100 for value in lower):
+            if is_titled or len(values) > 1:
+                return True
+        elif counts and (has_corner or (stands_out and len(values) > 1)):
             return True
-        if len(series) > 2:
-            is_alone = not all(map(_rising, rest[:3]))
+        elif counts and stands_out:  # pandas names a lone column 0
+            is_unclear = lower != sorted(lower)
+        if is_titled and len(rest) >= 5 and len(values) > 1:
+            is_unclear |= stands_out or min(values) > 2 * max(lower, default=0) > 0
+        if len(values) > 2 and _rises(cells):
+            is_alone = not all(map(_rises, rest[:3]))
             is_unclear |= stands_out or (
-                is_alone and (counts or len(series) >= 8 or _are_years(series))
+                is_alone and (counts or len(values) >= 8 or _are_years(values))
             )
     if is_unclear:
         raise ValueError(
@@ -163,13 +181,12 @@ def _values(cells: Sequence[str]) -> list[float]:
     return [float(cell.replace(",", ".")) for cell in cells if re.fullmatch(r"\d+([.,]\d+)?", cell)]
 
 
-def _rising(cells: Sequence[str]) -> list[float]:
-    """The cells' numbers if they rise from left to right, as years or wavelengths do."""
+def _rises(cells: Sequence[str]) -> bool:
+    """Whether the cells' numbers rise from left to right, as years or wavelengths do."""
     values = _values(cells)
-    is_complete = len(values) == sum(map(is_number, cells)) > 1
-    return values if is_complete and all(a < b for a, b in pairwise(values)) else []
+    return len(values) == sum(map(is_number, cells)) and all(a < b for a, b in pairwise(values))
 
 
 def _are_years(values: Sequence[float]) -> bool:
-    is_even = len({after - before for before, after in pairwise(values)}) == 1
-    return is_even and all(1900 <= value <= 2100 and value.is_integer() for value in values)
+    are_distinct = len(set(values)) == len(values)
+    return are_distinct and all(1900 <= value <= 2100 and value.is_integer() for value in values)

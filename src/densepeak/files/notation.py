@@ -26,11 +26,14 @@ def other_mark(decimal: str) -> str:
 
 
 _NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}")
-# Amounts: $5, (5), 5-, <5, 5%, 5 kg. They show that a column was meant to hold numbers.
+SYMBOL = r"%|[A-Z]{0,2}\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
+# Amounts: $5, (5), 5-, <5, 5%, 5 kg; not 5th or 5 May. They show that a column holds numbers.
 _AMOUNT = re.compile(
-    rf"[-(<>~$€£¥ ]*(?:{_NUMBER.pattern})"
-    r"(?:[-)]|\s?[%$€£¥]|\s?°[CF]?|\s?[a-zµ]{2,3}|\s[\w/]{1,4}(?<!\d))?"
+    rf"(?:[-(<>~\s]|{SYMBOL})*(?:{_NUMBER.pattern})(?!(?:st|nd|rd|th|\s[A-Z][a-z]{{2,}})$)"
+    rf"(?:[-)]|\s?(?:{SYMBOL})\)?|\s?°[CF]?|\s?[a-zµ]{{2,3}}|\s[\w/]{{1,4}}(?<!\d))?"
 )
+SHEET_ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"})
+YES_OR_NO = {"yes": "1", "no": "0", "true": "1", "false": "0"}
 
 
 def is_number(cell: str) -> bool:

@@ -1,32 +1,31 @@
 """Opening a file of any supported format as a table."""
 
 import sys
+import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from densepeak.files.cells import parse_cells
-from densepeak.files.columns import Choice, column_kinds, read_columns
+from densepeak.files.columns import Choice, NothingToClusterError
+from densepeak.files.conversion import typed_cells
+from densepeak.files.dataset import make_dataset
 from densepeak.files.distances import as_distances
 from densepeak.files.formats import COMPRESSORS, handler, split_suffix
 from densepeak.files.memory import require_memory
-from densepeak.files.numbers import is_stored_as_numbers, to_numbers
-from densepeak.files.roles import role_by_name
-from densepeak.files.table import ReadOptions, Table
+from densepeak.files.table import ReadOptions, Table, listing
 
 _READERS = {
     ".arff": "arff.read_arff",
     ".mat": "arrays.read_matlab",
     ".npy": "arrays.read_numpy",
     ".npz": "arrays.read_numpy",
-    ".parquet": "parquet.read_parquet",
-    ".pq": "parquet.read_parquet",
+    ".parquet": "parquet.read_with_vectors",
+    ".pq": "parquet.read_with_vectors",
     ".xlsm": "workbook.read_workbook",
     ".xlsx": "workbook.read_workbook",
 }
@@ -79,50 +78,6 @@ def _content(source: str | PathLike[str], compression: str) -> bytes:
     return b"".join(chunks)
 
 
-def as_spelled(table: Table) -> Table:
-    """The table with every cell as the file spells it."""
-    if table.lines is None or table.separator is None:
-        return table
-    start, width = table.cells.index[0], len(table.names)
-    cells = parse_cells("\n".join(table.lines), start, width, table.separator)
-    return replace(table, cells=cells.set_axis(table.names, axis=1), lines=None)
-
-
-def typed_cells(table: Table, strict: bool) -> pd.DataFrame:
-    """The cells with the columns of numbers converted; identifiers keep their spelling.
-
-    A column with a stray word is an error if `strict`, and otherwise stays as it is.
-    """
-    table = as_spelled(table)
-    kinds = column_kinds(table)
-    names = [
-        name
-        for name, kind in kinds.items()
-        if kind is None and not is_stored_as_numbers(table.cells[name])
-    ]
-    optional = [name for name in names if not strict or role_by_name(name)]
-    try:
-        numbers = to_numbers(table, names)
-    except ValueError:
-        numbers = to_numbers(table, [name for name in names if name not in optional])
-        for name in optional:
-            try:
-                numbers |= to_numbers(table, [name])
-            except ValueError:
-                continue
-    columns = {name: table.cells[name] for name in table.names}
-    for name, values in numbers.items():
-        is_whole = (values == np.rint(values)).all()
-        if not is_whole:
-            if not (role_by_name(name) and np.isnan(values).any()):
-                columns[name] = values
-        elif np.abs(values).max() < 2**53:
-            columns[name] = values.astype(np.int64)
-        elif not table.cells[name].astype(str).str.isdecimal().any():  # else digits would be lost
-            columns[name] = values
-    return pd.DataFrame(columns, index=table.cells.index)
-
-
 def read_table(
     source: str | PathLike[str],
     *,
@@ -154,8 +109,9 @@ def read_table(
     Returns
     -------
     pandas.DataFrame
-        Every data row. Columns of numbers are numeric, with NaN for missing cells; the others
-        are as the file spells them. `frame.attrs["features"]` lists the columns that the
+        Every data row; totals and footnotes are left out, with a warning. Columns of numbers are
+        numeric, with NaN for missing cells; the others are as the file spells them.
+        `frame.attrs["features"]` lists the columns that the
         command line would cluster on. A list of distances comes back as its square matrix,
         with `frame.attrs["metric"] == "precomputed"`.
 
@@ -172,13 +128,14 @@ def read_table(
         frame = pd.DataFrame(distances.matrix, index=points, columns=points)
         frame.attrs = {"features": points, "metric": "precomputed"}
         return frame
-    frame = typed_cells(table, strict=True).reset_index(drop=True)
-    frame.attrs = {"features": _features(table, frame)}
+    features: list[str] = []
+    remarks: Sequence[int] = ()
+    with suppress(NothingToClusterError):
+        data = make_dataset(table, Choice(), "euclidean")
+        features, remarks = data.columns.used, data.remarks
+    if remarks:
+        where = f"{table.unit} {listing(table.cells.index[remarks], 5)}"
+        warnings.warn(f"left out totals and footnotes: {where}", stacklevel=2)
+    frame = typed_cells(table.without(remarks), features).reset_index(drop=True)
+    frame.attrs = {"features": features}
     return frame
-
-
-def _features(table: Table, frame: pd.DataFrame) -> list[str]:
-    typed = replace(table, cells=frame)
-    if all(kind or role_by_name(name) for name, kind in column_kinds(typed).items()):
-        return []
-    return read_columns(typed, Choice())[0].used

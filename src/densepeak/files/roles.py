@@ -5,23 +5,21 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from densepeak.files.notation import is_amount
+from densepeak.files.numbers import sample_of
 from densepeak.files.table import listing
 
-_IDENTIFIERS = {
-    "id",
-    "ids",
-    "uuid",
-    "guid",
-    "idx",
-    "rowid",
-    "geonameid",
-    "zip",
-    "zipcode",
-    "postcode",
-}
-_IDENTIFIERS_ALONE = {"index", "key", "no", "nr", "#", "unnamed", "index level", "row number"}
+_IDENTIFIERS = re.compile(
+    r"(.* )?(ids?|uuid|guid|idx|zip|zipcode|postcode|sku|fips|isbn|phone|(zip|post|postal) code"
+    r"|(row|geoname|customer|client|user|item|product|order|patient|subject|sample|object)id)"
+    r"|#|unnamed|index level|row number"
+)
+# These also name measurements: a price index, ID for inner diameter, NO the gas, a Mach number.
+_IF_WHOLE = re.compile(r"index|key|id .*|(.* )?code")
+_IF_SERIAL = re.compile(r"(.* )?(no|nr|num|number|key|serial|#)|account|customer|invoice")
 _LABELS = {"class", "classes", "label", "labels", "cluster", "category", "truth", "species"}
 _LABELS_ALONE = {"target", "group", "type", "outcome", "y true", "gt"}
 _DATES = {"date", "datetime", "timestamp"}
@@ -60,13 +58,25 @@ def role_by_name(name: str) -> str | None:
     words = words_of(name)
     if not words:
         return None
-    if words[-1] in _IDENTIFIERS or words[0] == "id" or " ".join(words) in _IDENTIFIERS_ALONE:
+    if _IDENTIFIERS.fullmatch(" ".join(words)):
         return "identifier"
     if words[-1] in _LABELS or " ".join(words) in _LABELS_ALONE:
         return "label"
     if _DATES.intersection(words):
         return "date"
     return None
+
+
+def is_identifier(name: str, column: pd.Series) -> bool:
+    """Whether a name that could be an identifier's stands above the values of one."""
+    words = " ".join(words_of(name))
+    needs_serial = not _IF_WHOLE.fullmatch(words)
+    if needs_serial and (name[-1].isdigit() or not _IF_SERIAL.fullmatch(words)):
+        return False
+    cells = [cell.removesuffix(".0") for cell in sample_of(column) if is_amount(cell)]
+    if not cells or not all(map(str.isdecimal, cells)):
+        return False
+    return not needs_serial or len(set(cells)) == len(cells) or min(map(len, cells)) > 4
 
 
 def roles_by_values(
@@ -77,7 +87,11 @@ def roles_by_values(
     for name, values in numbers.items():
         if 2 * np.isnan(values).sum() > len(values):
             roles[name] = "mostly empty"
-        elif name.lower() not in _AXES and _counts_rows(values):
+        elif len(values) < _MIN_ROWS or not values[0].is_integer():
+            continue
+        elif _are_dates(values):
+            roles[name] = "date"
+        elif _counts_rows(values, name == names[0]) and not _is_axis(name, names):
             roles[name] = "row numbers"
     rest = {name: values for name, values in numbers.items() if name not in roles}
     if not named and len(rest) > 2 and names[-1] in numbers:
@@ -87,8 +101,29 @@ def roles_by_values(
     return roles if rest else {}
 
 
-def _counts_rows(values: NDArray[np.float64]) -> bool:
-    return len(values) >= _MIN_ROWS and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+def _is_axis(name: str, names: Sequence[str]) -> bool:
+    """R calls a column of row names X, so that name needs a Y beside it."""
+    return name.lower() in _AXES and (name != "X" or "Y" in names or len(names) == 2)
+
+
+def _counts_rows(values: NDArray[np.float64], is_first: bool) -> bool:
+    """Whether each value is one more than the last. The first column may also be shuffled."""
+    if not np.isfinite(values[-1]):  # the row of a total has no number
+        values = values[:-1]
+    if is_first and values.min() in (0, 1) and values.max() == values.min() + len(values) - 1:
+        values = np.sort(values)
+    is_serial = values[0] in (0, 1, 1000, 1001) or values[0] > 2100  # not ages, and not years
+    return bool(is_serial and (values == values[0] + np.arange(len(values))).all())
+
+
+def _are_dates(values: NDArray[np.float64]) -> bool:
+    """Whether all the values read as 20240131 does."""
+    if not 19e6 < values[0] < 21e6:
+        return False
+    year, rest = np.divmod(values[np.isfinite(values)], 10_000)
+    month, day = np.divmod(rest, 100)
+    parts = ((year, range(1900, 2100)), (month, range(1, 13)), (day, range(1, 32)))
+    return all(np.isin(part, allowed).all() for part, allowed in parts)
 
 
 def _holds_classes(name: str, numbers: Mapping[str, NDArray[np.float64]]) -> bool:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class Table:
     The columns of `cells` have distinct, trimmed names; `header` has them as the file spells
     them. Its index holds the numbers that a person finds a row by, counted in `unit`.
     A large, regular text table has its numbers converted, and `lines` keeps their spelling.
+    The parts of `vectors` come last in `cells`; they are not in `header`, and are never written.
     """
 
     cells: pd.DataFrame
@@ -39,15 +41,29 @@ class Table:
     byte_order_mark: bool = False
     lines: list[str] | None = None
     labels: Mapping[str, str] = field(default_factory=dict)  # declared non-measures, with reasons
+    vectors: Mapping[str, list[str]] = field(default_factory=dict)  # list columns, and their parts
     notes: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
-        return list(self.cells.columns)
+        return self.cells.columns.tolist()  # type: ignore[no-any-return]
+
+    @cached_property
+    def columns(self) -> dict[str, pd.Series]:
+        """The columns of `cells`, which takes long to hand out thousands of them."""
+        return dict(self.cells.items())
 
     def place(self, row: int) -> str:
         """Where the row at a 0-based position is in the file, such as "line 12"."""
         return f"{self.unit} {self.cells.index[row]}"
+
+    def without(self, rows: Sequence[int]) -> Table:
+        """The table without the rows at these 0-based positions."""
+        if not rows:
+            return self
+        gone = set(rows)
+        lines = self.lines and [line for row, line in enumerate(self.lines) if row not in gone]
+        return replace(self, cells=self.cells.drop(self.cells.index[list(rows)]), lines=lines)
 
 
 def make_table(cells: pd.DataFrame, header: Sequence[object] | None, **details: Any) -> Table:

@@ -1,9 +1,8 @@
 """Reading CSV, TSV and whitespace tables."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,12 +15,16 @@ from densepeak.files.cells import (
     from_line,
     parse_cells,
     parse_regular,
+    split_rows,
 )
-from densepeak.files.layout import SAMPLE_ROWS, Layout, Row, find_layout
-from densepeak.files.notation import MISSING, is_amount, is_number
+from densepeak.files.layout import SAMPLE_COLUMNS, SAMPLE_ROWS, Layout, Row, find_layout
+from densepeak.files.notation import MISSING, is_amount, is_number, is_word
+from densepeak.files.roles import role_by_name
 from densepeak.files.table import ReadOptions, Table, listing, make_table
 
 _SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
+# A cell with a quote in tab-separated text, which many programs write with no quoting at all.
+_UNQUOTED = re.compile(r'(?<![^\t\r\n])[^"\t\r\n]*+"[^\t\r\n]*')
 _LARGE_CHARACTERS = 1_000_000
 _SAMPLE_CHARACTERS = 200_000
 
@@ -54,14 +57,14 @@ def read_text(content: bytes, options: ReadOptions) -> Table:
         separator, text = separator or hint[1], text[hint.end() :]
     separator = separator or _find_separator(text, options.decimal)
     text, comments = _without_comments(text, separator)
+    if separator == "\t" and _stray_quote(text, separator):
+        text = _UNQUOTED.sub(lambda cell: '"' + cell[0].replace('"', '""') + '"', text)
     if separator == "\t" and "\t\t" in text:
         text = _without_doubled_tabs(text)
 
     sample = _sample(text, separator)
     layout = find_layout(sample, options.header, "line")
     body = [row for row in sample if row.number >= layout.start]
-    if not body:
-        raise ValueError("the file has no data rows")
     if layout.header is None and options.header is not False:
         layout = _header_from_comment(layout, comments, body[0])
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
@@ -75,10 +78,17 @@ def read_text(content: bytes, options: ReadOptions) -> Table:
         width = max(width, len(header))
         header += [""] * (width - len(header))
     rest = (from_line(text, layout.start), layout.start, width, separator)
-    is_plain = separator in ",\t" and not padded and options.decimal != ","
-    regular = parse_regular(*rest) if is_plain and len(text) > _LARGE_CHARACTERS else None
+    regular = None
+    if len(text) > _LARGE_CHARACTERS and (separator == WHITESPACE or not padded):
+        verbatim = {i for i, name in enumerate(header or ()) if role_by_name(name)}
+        regular = parse_regular(*rest, verbatim, options.decimal)
+    if not regular and separator != WHITESPACE and (line := _stray_quote(text, separator)):
+        raise ValueError(
+            f"the quote opened on line {line} is not closed at the end of a cell; correct it, or "
+            f"drop the line with --skip-lines {line}"
+        )
     cells, lines = regular or (parse_cells(*rest, skipinitialspace=padded), None)
-    if separator == WHITESPACE:
+    if separator == WHITESPACE and not regular:
         _require_full_rows(cells)
     while cells.shape[1] > 1 and not (header and header[-1]) and (cells.iloc[:, -1] == "").all():
         cells, header = cells.iloc[:, :-1], header and header[:-1]  # a separator ends each line
@@ -98,12 +108,29 @@ def read_text(content: bytes, options: ReadOptions) -> Table:
 
 
 def _refuse_one_column_of_decimals(sample: Sequence[Row], body: Sequence[Row]) -> None:
-    above = [row for row in sample if row.number + 1 == body[0].number and len(row.cells) == 1]
-    if above and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row.cells)) for row in body):
+    if not all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row.cells)) for row in body):
+        return
+    named = any(row.number + 1 == body[0].number and len(row.cells) == 1 for row in sample)
+    if named or any(re.fullmatch(r"0\d+", cell) for row in body for cell in row.cells[1:]):
         raise ValueError(
-            f"line {above[0].number} could be a title above two columns, or the name of one with "
-            "decimal commas; give --decimal point or --decimal comma"
+            f"line {body[0].number} ({','.join(body[0].cells)}) could be two numbers, or one with "
+            "a decimal comma; give --decimal point or --decimal comma"
         )
+
+
+def _stray_quote(text: str, separator: str) -> int | None:
+    """The line of the first quote that opens a cell and would swallow rows up to the next one."""
+    if '"' not in text:
+        return None
+    inside = rf"[^{re.escape(separator)}\r\n]"
+    parts = [
+        r'[^"]++',
+        rf'(?<={inside})(?<!{re.escape(separator)} )"',  # within a cell, as in 5" pipe
+        rf'"(?:[^"]++|"")*+" *(?!{inside})',
+        *([] if separator == "\t" else [r'"[^"\r\n]*+"']),
+    ]
+    end = next(re.finditer(f"(?:{'|'.join(parts)})*+", text)).end()
+    return None if end == len(text) else len(LINE.findall(text, 0, end + 1))
 
 
 def _require_full_rows(cells: pd.DataFrame) -> None:
@@ -121,22 +148,11 @@ def _is_padded(text: str, number: int, separator: str) -> bool:
     return 0 < line.count(separator + " ") == line.count(separator)
 
 
-def _split(lines: Iterator[str], separator: str) -> Iterator[Row]:
-    if separator == WHITESPACE:
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    csv.field_size_limit(2**31 - 1)  # the default refuses a cell that holds a long document
-    number = 1
-    for cells in reader:
-        if any(cell.strip() for cell in cells):
-            yield Row(number, [cell.strip() for cell in cells])
-        number = reader.line_num + 1
-
-
 def _sample(text: str, separator: str) -> list[Row]:
     rows: list[Row] = []
     size = 0
-    for row in islice(_split((line[0] for line in LINE.finditer(text)), separator), SAMPLE_ROWS):
+    lines = (line[0] for line in LINE.finditer(text))
+    for row in islice(split_rows(lines, separator), SAMPLE_ROWS):
         rows.append(row)
         size += sum(map(len, row.cells))
         if size > _SAMPLE_CHARACTERS and len(rows) > 12:
@@ -165,7 +181,7 @@ class _Merit(NamedTuple):
 
 def _merit(text: str, separator: str) -> _Merit:
     rows = [row for row in _sample(text, separator) if not row.cells[0].startswith("# ")]
-    digits = [sum(len(cell) for cell in row.cells if is_number(cell)) for row in rows]
+    digits = [sum(map(len, filter(is_number, row.cells[:SAMPLE_COLUMNS]))) for row in rows]
     widths = Counter(len(row.cells) for row, n in zip(rows, digits, strict=True) if n)
     if not widths:
         return _Merit(False, 0, 0)
@@ -177,7 +193,7 @@ def _merit(text: str, separator: str) -> _Merit:
     if separator == WHITESPACE:
         trust = 2 if headed else 0
     else:
-        stuck = any(re.search(r"\d\s+[-+]?\d", cell) for row in rows[first:] for cell in row.cells)
+        stuck = any(re.search(r"\d\s+[-+]?\d", "|".join(row.cells)) for row in rows[first:])
         trust = 3 if headed else 0 if stuck else 1
     return _Merit(width > 1 and 2 * count >= len(rows) - first, trust, sum(digits))
 
@@ -186,18 +202,23 @@ def _without_comments(text: str, separator: str) -> tuple[str, list[Row]]:
     """Empty the comment lines. A line such as `#12,0.5,0.7` is data, and `#,x,y` a header."""
     if "#" not in text:
         return text, []
-    widths = Counter(len(row.cells) for row in _sample(text, separator) if row.cells[0][:1] != "#")
-    width = widths.most_common(1)[0][0] if widths else None
+    rows = [row for row in _sample(text, separator) if row.cells[0][:1] != "#"]
+    width = Counter(len(row.cells) for row in rows).most_common(1)[0][0] if rows else None
+    has_names = separator != WHITESPACE and all(is_word(row.cells[0]) for row in rows)
     comments = []
-    quotes = 0
-    for number, line in enumerate(LINE.findall(text), 1):
-        line = line.lstrip(" ")
-        if quotes % 2 == 0 and line.startswith("#"):
-            cells = next(_split(iter([line]), separator), Row(1, [line])).cells
-            spaced = line[1:2] in " #\r\n"
+    number, quotes, done = 1, 0, 0
+    for found in re.finditer(r"#[^\r\n]*", text):
+        line, before = found[0], text[done : found.start()].rstrip(" ")
+        number += before.count("\n") + before.count("\r") - before.count("\r\n")
+        quotes += before.count('"')
+        done = found.end()
+        if quotes % 2 == 0 and before[-1:] in "\r\n":
+            cells = next(split_rows([line], separator), Row(1, [line])).cells
             fits = width in (None, len(cells)) and (len(cells) > 1 or width == 1)
-            if spaced or not fits or (width == 1 and not re.match(r"#\S+[!?A]\s*$", line)):
-                bare = next(_split(iter([line.lstrip("# ")]), separator), Row(1, []))
+            is_row = line[1:2] not in " #" or line.startswith("# of ")
+            is_row |= has_names and number > 1 and any(map(is_number, cells[1:]))
+            if not (fits and is_row) or (width == 1 and not re.match(r"#\S+[!?A]\s*$", line)):
+                bare = next(split_rows([line.lstrip("# ")], separator), Row(1, []))
                 comments.append(Row(number, bare.cells))
                 continue
         quotes += line.count('"')
@@ -237,6 +258,8 @@ def _fit_header(
         return layout, list(names)
     firsts = [row.cells[0] for row in body]
     counted = firsts == [str(n) for n in range(1, len(body) + 1)]
+    if separator != "," and len(body) > 5:  # a decimal comma cannot be the cause
+        counted = all(map(str.isdecimal, firsts)) and len(set(firsts)) == len(firsts)
     worded = not any(is_number(cell) or cell in MISSING for cell in firsts)
     if len(names) + 1 == filled and (counted or worded):
         return layout, ["", *names]  # R leaves out the name of its row names

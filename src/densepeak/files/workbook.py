@@ -14,7 +14,8 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from densepeak.files.layout import SAMPLE_ROWS, Row, find_layout
-from densepeak.files.notation import is_number
+from densepeak.files.notation import is_amount
+from densepeak.files.roles import match_name
 from densepeak.files.table import ReadOptions, Table, listing, make_table
 
 _MAX_CHARACTERS = 32_767
@@ -30,17 +31,18 @@ def read_workbook(content: bytes, options: ReadOptions) -> Table:
         sheet, notes = _choose_sheet(book.worksheets, options.sheet)
         rows = dict(_filled_rows(sheet, options.skip_lines))
 
-    width = max(map(len, rows.values()), default=0)
-    padded = [[*row, *[None] * (width - len(row))] for row in rows.values()]
-    cells = pd.DataFrame(padded, index=list(rows), dtype=object)
-    cells = cells.dropna(axis=1, how="all")
-    layout = find_layout(
-        [Row(number, _texts(row)) for number, *row in cells.head(SAMPLE_ROWS).itertuples()],
-        options.header,
-        "row",
-    )
+        width = max(map(len, rows.values()), default=0)
+        padded = [[*row, *[None] * (width - len(row))] for row in rows.values()]
+        cells = pd.DataFrame(padded, index=list(rows), dtype=object).dropna(axis=1, how="all")
+        layout = find_layout(
+            [Row(number, _texts(row)) for number, *row in cells.head(SAMPLE_ROWS).itertuples()],
+            options.header,
+            "row",
+        )
+        body = cells.loc[layout.start :]
+        if body.isna().all().any():
+            _refuse_uncomputed(content, sheet, layout.start)
     header = layout.header.cells if layout.header else None
-    body = cells.loc[layout.start :]
     return make_table(body, header, decimal=options.decimal, notes=notes + layout.notes)
 
 
@@ -56,21 +58,38 @@ def _filled_rows(sheet: Any, skip: Sequence[int] = ()) -> Iterable[tuple[int, Se
 
 
 def _choose_sheet(sheets: Sequence[Any], name: str | None) -> tuple[Any, tuple[str, ...]]:
-    """The named sheet, or the first visible one with several rows of numbers."""
+    """The named sheet, or the only visible one with several rows of numbers."""
     titles = [sheet.title for sheet in sheets]
     if name is not None:
-        if name not in titles:
+        if not (title := match_name(name, titles)):
             raise ValueError(f"there is no sheet {name!r}; the sheets are {listing(titles)}")
-        return sheets[titles.index(name)], ()
+        return sheets[titles.index(title)], ()
+    if len(sheets) == 1:
+        return sheets[0], ()
 
-    def has_numbers(sheet: Any) -> bool:
+    def rows_of_numbers(sheet: Any) -> int:
         rows = islice(_filled_rows(sheet), SAMPLE_ROWS)
-        return sum(any(map(is_number, _texts(row))) for _, row in rows) > 2
+        return sum(any(map(is_amount, _texts(row))) for _, row in rows)
 
-    visible = (sheet for sheet in sheets if sheet.sheet_state == "visible")
-    chosen = next(filter(has_numbers, visible), sheets[0])
-    note = f"read sheet {chosen.title!r} of {listing(titles)}; --sheet chooses another"
-    return chosen, (note,) if len(sheets) > 1 else ()
+    counts = {sheet: rows_of_numbers(sheet) for sheet in sheets if sheet.sheet_state == "visible"}
+    if len(tables := [sheet.title for sheet, count in counts.items() if count > 2]) > 1:
+        raise ValueError(
+            f"several sheets hold numbers ({listing(tables)}); choose one with --sheet"
+        )
+    chosen = max(counts, key=counts.__getitem__, default=sheets[0])
+    return chosen, (f"read sheet {chosen.title!r} of {listing(titles)}; --sheet chooses another",)
+
+
+def _refuse_uncomputed(content: bytes, sheet: Any, row: int) -> None:
+    """A program that writes formulas leaves computing them to a spreadsheet."""
+    formulas = openpyxl.load_workbook(io.BytesIO(content), read_only=True)[sheet.title]
+    formulas.reset_dimensions()
+    for formula, saved in zip(formulas[row], sheet[row], strict=True):
+        if formula.data_type == "f" and saved.value is None and saved.data_type == "n":
+            raise ValueError(
+                f"cell {formula.coordinate} is a formula with no saved value; open the workbook "
+                "in a spreadsheet and save it again"
+            )
 
 
 def write_workbook(frame: pd.DataFrame, header: Sequence[str], file: IO[bytes]) -> None:

@@ -3,16 +3,18 @@
 import codecs
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import IO
 
 import pandas as pd
 
+from densepeak.files.cells import WHITESPACE
+from densepeak.files.conversion import as_spelled, typed_cells
 from densepeak.files.formats import COMPRESSORS, handler, split_suffix
 from densepeak.files.notation import MISSING, is_number
 from densepeak.files.numbers import is_stored_as_numbers, spelled
-from densepeak.files.reading import as_spelled, typed_cells
 from densepeak.files.table import Table, distinct_names
 
 _TEXT = ("", ".csv", ".tsv", ".tab", ".txt")
@@ -23,6 +25,7 @@ _WRITERS = {
 }
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_575, 16_384  # one more row holds the header
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_ANY_FORMULA = re.compile(r"\n[\s=+\-@]")  # a quick look at many cells, one on each line
 _CHUNK_CELLS = 200_000
 
 
@@ -56,8 +59,10 @@ def write_table(
     names = added_names(table, list(added))
     header = [*table.header, *names]
     extra = pd.DataFrame(dict(zip(names, added.values(), strict=True))).set_axis(table.cells.index)
+    if table.vectors:
+        table = replace(table, cells=table.cells.iloc[:, : len(table.header)])
     if suffix in _WRITERS:
-        cells = typed_cells(table, strict=False) if table.unit == "line" else table.cells
+        cells = typed_cells(table) if table.unit == "line" else table.cells
         if table.unit != "line" and suffix != ".xlsx":
             cells = cells.infer_objects()
         handler(_WRITERS[suffix])(pd.concat([cells, extra], axis=1), header, file)
@@ -85,9 +90,9 @@ def _write_text(
     foreign = table.separator is None
     names = _quoted(_inert(header) if foreign else header, separator)
     file.write((separator.join(names) + "\n").encode())
-    if separator != table.separator:
-        table = as_spelled(table)
     commas = _has_decimal_commas(table)
+    if separator != table.separator:
+        table = _with_separator(table, separator)
     step = max(100, _CHUNK_CELLS // len(header))
     for start in range(0, len(extra), step):
         part = slice(start, start + step)
@@ -105,10 +110,23 @@ def _write_text(
         file.write(("\n".join(rows) + "\n").encode())
 
 
+def _with_separator(table: Table, separator: str) -> Table:
+    """The table with this separator in its lines, or without lines if cells need quoting."""
+    text = "\n".join(table.lines or ())
+    if not table.lines or not table.separator or '"' in text or separator in text:
+        return as_spelled(table)
+    if table.separator != WHITESPACE:
+        return replace(table, lines=text.replace(table.separator, separator).split("\n"))
+    if not text.isascii():  # str.split would also cut at a no-break space
+        return as_spelled(table)
+    return replace(table, lines=[separator.join(line.split()) for line in table.lines])
+
+
 def _has_decimal_commas(table: Table) -> bool:
     if table.decimal or table.separator != ";":
         return table.decimal == ","
-    return any(re.fullmatch(r"-?\d+,\d+", cell) for cell in table.cells.head(20).to_numpy().flat)
+    top = table.lines[:20] if table.lines else map(";".join, table.cells.head(20).to_numpy())
+    return any(re.search(r'(?:^|;)"?-?\d+,\d+"?(?:;|$)', line) for line in top)
 
 
 def _quoted(cells: list[str], separator: str) -> list[str]:
@@ -122,6 +140,8 @@ def _quoted(cells: list[str], separator: str) -> list[str]:
 
 def _inert(cells: list[str]) -> list[str]:
     """An apostrophe before each cell that a spreadsheet would run as a formula."""
+    if not _ANY_FORMULA.search("\n" + "\n".join(cells)):
+        return cells
     return [
         f"'{cell}" if _FORMULA.match(cell) and cell not in MISSING and not is_number(cell) else cell
         for cell in cells
