@@ -1,4 +1,4 @@
-"""Both assigners against plain distances and sums of fractions."""
+"""Each assigner against plain distances and sums of fractions."""
 
 from fractions import Fraction
 
@@ -11,12 +11,13 @@ from reference.ndk import _squared
 from samples import blobs, lattice
 
 from densepeak.runtime.workers import Workers
+from densepeak.search.centers.blocks import PlainAssigner
 from densepeak.search.centers.bounded import BoundedAssigner
 from densepeak.search.centers.extent import measure_extent
 from densepeak.search.centers.pruned import PrunedAssigner
 from densepeak.search.centers.sums import exact_sum, frame_for
 
-ASSIGNERS = pytest.mark.parametrize("kind", [PrunedAssigner, BoundedAssigner])
+ASSIGNERS = pytest.mark.parametrize("kind", [PlainAssigner, PrunedAssigner, BoundedAssigner])
 
 
 def cloud(n, d):

@@ -10,8 +10,13 @@ from reference import ndk
 from samples import SAMPLES, blobs
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans, MiniBatchKMeans
+from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from densepeak import NDKMeans, ndk_init
 from densepeak.metrics import clustering_accuracy
@@ -227,3 +232,50 @@ def test_a_fit_of_very_many_rows_ends_at_a_tolerance(monkeypatch):
     assert 1 < early.n_iter_ < exact.n_iter_
     assert exact.inertia_ < early.inertia_ < 1.01 * exact.inertia_
     assert_array_equal(early.predict(X), early.labels_)
+
+
+@pytest.mark.parametrize("k", [3, 17, 600])
+@pytest.mark.parametrize("kind", ["cloud", "ties", "offset", "outlier"])
+def test_wide_rows_predict_the_nearest(kind, k):
+    X = np.random.default_rng(0).normal(size=(2**21 // (40 * k) + 1001, 40))
+    X = {"ties": (X > 1) * 0.1, "offset": X + 1.7e9}.get(kind, X)
+    X[-1] *= 1e30 if kind == "outlier" else 1
+    model = NDKMeans(k, refine=False, init=X[:k], max_iter=1).fit(X[:1000])
+    assert_array_equal(model.predict(X), ndk._squared(X, model.cluster_centers_).argmin(1))
+
+
+@pytest.mark.parametrize(("unit", "far"), [(1, -1.79e308), (1e-200, 1.0)])
+def test_a_far_row_that_is_weightless_or_new_changes_no_other(unit, far):
+    X = np.random.default_rng(0).normal(size=(200, 2)) * unit
+    expected, joined, weights = NDKMeans(4).fit(X), np.vstack([X, [far, 0]]), [1] * 200 + [0]
+    model = NDKMeans(4).fit(joined, sample_weight=weights)
+    assert_array_equal(model.cluster_centers_, expected.cluster_centers_)
+    assert_array_equal(model.labels_[:200], expected.labels_)
+    assert_array_equal(model.predict(joined), model.labels_)
+    assert model.score(joined, sample_weight=weights) == expected.score(X)
+
+
+def test_a_score_survives_huge_weights_and_rows():
+    model = NDKMeans(1).fit([[-1e100], [1e100]])
+    assert model.score([[1e100]], sample_weight=[1e100]) == pytest.approx(-1e300)
+    assert model.score([[1e100]], sample_weight=[1e300]) == -np.inf
+
+
+@pytest.mark.parametrize("refine", [False, True])
+@pytest.mark.parametrize("name", SAMPLES)
+def test_iterating_without_python_changes_no_bit(monkeypatch, name, refine):
+    fits = []
+    for limit in (0, 2**40):
+        monkeypatch.setattr("densepeak.search.centers.choice._LITTLE_WORK", limit)
+        fits.append(NDKMeans(4, refine=refine).fit(SAMPLES[name]))
+    assert_array_equal(fits[0].cluster_centers_, fits[1].cluster_centers_)
+    assert (fits[0].inertia_, fits[0].n_iter_) == (fits[1].inertia_, fits[1].n_iter_)
+
+
+def test_it_takes_the_place_of_kmeans_in_a_pipeline():
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    steps = StandardScaler(), NDKMeans(), LogisticRegression()
+    pipeline = make_pipeline(*steps).set_output(transform="pandas")
+    search = GridSearchCV(pipeline, {"ndkmeans__n_clusters": np.array([1, 8])}, cv=3).fit(X, y)
+    assert search.best_score_ > 0.85
+    assert search.best_estimator_[:2].transform(X).columns[-1] == "ndkmeans7"

@@ -200,3 +200,38 @@ def test_screening_keeps_a_centre_in_every_cluster(dataset, name, screened, exac
         assert set(y[model.center_indices_]) == set(range(y.max() + 1))
         found = adjusted_rand_score(y[y >= 0], model.labels_[y >= 0])
         assert found == pytest.approx(score, abs=5e-4)
+
+
+@pytest.mark.parametrize("method", [DPC, SDPC])
+@pytest.mark.parametrize("count", [1, 40, 1100])
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_queries_too_far_for_float64_tie_with_every_row(method, count):
+    X = np.random.default_rng(0).normal(size=(100, 2)) * 1e-300
+    model = method(3).fit(X)
+    labels = model.predict(np.vstack([X, np.full((count, 2), 1e10), np.full((count, 2), -1e10)]))
+    assert_array_equal(labels[:100], model.labels_)
+    assert_array_equal(labels[100:], model.labels_[X[:, 0].argmin()])
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_screening_down_to_one_point_screens_nothing(unit):
+    model = SDPC().fit(np.repeat([[0, 0], [5, 5]], [20, 10], axis=0) * unit)
+    assert model.retained_.all()
+    assert model.labels_.tolist() == [0] * 20 + [1] * 10
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_a_float32_option_does_not_narrow_the_arithmetic(unit):
+    X = np.random.default_rng(0).normal(size=(300, 2)) * unit
+    expected = SDPC(2, restore_cutoffs=2.0).fit(X).retained_
+    assert_array_equal(SDPC(2, restore_cutoffs=np.float32(2)).fit(X).retained_, expected)
+
+
+@pytest.mark.parametrize("method", [DPC, SDPC])
+@pytest.mark.parametrize("halo", [False, True])
+def test_predict_follows_the_last_cut_and_not_later_parameters(method, halo):
+    model = method(2, cutoff=1.5, halo=halo).fit([[0], [1], [2], [10], [11], [13]])
+    assert model.set_params(halo=not halo).predict([[99]]) == (-1 if halo else 1)
+    assert model.recut(2).predict([[99]]) == (1 if halo else -1)
+    with pytest.raises(ValueError, match="halo"):
+        model.set_params(halo="no").recut(2)

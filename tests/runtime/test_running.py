@@ -19,6 +19,7 @@ from samples import blobs
 
 import densepeak
 from densepeak import DPC
+from densepeak.runtime.lookup import look_up
 from densepeak.runtime.workers import Workers
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
@@ -152,3 +153,9 @@ def test_a_change_in_an_imported_module_is_not_hidden_by_the_cache(package_copy)
         (package_copy / "piece.py").write_text(f"{imports}@inline\ndef piece(): return {value}")
         code = "from densepeak.whole import whole; print(whole())"
         assert python(code, PYTHONPATH=str(package_copy.parent)) == value
+
+
+@pytest.mark.parametrize("dtype", [np.bool_, np.int32, np.int64, np.float64])
+def test_values_of_any_type_are_looked_up(dtype):
+    found = look_up(np.array([0, 1, 1], dtype), np.array([2, -1, 0], np.int32), 1)
+    assert_array_equal(found, np.array([1, 1, 0], dtype), strict=True)

@@ -57,13 +57,16 @@ class KernelPeakClusterer(PeakClusterer):
         return labels
 
     def _cut(self, centers: Ints) -> None:
-        super()._cut(centers)
+        self._check_options()
         self.__dict__.pop("halo_", None)
+        if self.halo:
+            self.halo_ = np.empty(0, np.bool_)  # The rows of weight 0 are labelled with its reach.
+        super()._cut(centers)
         if self.halo:
             self.halo_ = self.labels_ < 0
 
     def _reach(self, points: Ints) -> float:
-        return self.cutoff_ if self.halo else np.inf
+        return self.cutoff_ if hasattr(self, "halo_") else np.inf
 
 
 class DPC(KernelPeakClusterer):

@@ -1,5 +1,6 @@
 """k-means from grid seeds, in one deterministic run."""
 
+import math
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,9 +15,9 @@ from densepeak.estimators.options import check_count, check_flag, check_workers
 from densepeak.methods.kmeans.fitting import Plan, fit_kmeans, paper_seeds
 from densepeak.methods.kmeans.source import LocalSource
 from densepeak.runtime.arrays import Floats, Ints
-from densepeak.search.centers.direct import as_blocks, center_distances, nearest_centers, own_errors
+from densepeak.search.centers.direct import as_blocks, center_distances, own_errors
+from densepeak.search.centers.nearest import nearest_centers
 from densepeak.search.centers.sums import exact_sum
-from densepeak.search.choice import build_index
 from densepeak.search.metric import Metric, safe_scale
 from densepeak.search.rows import distinct_rows
 
@@ -95,9 +96,10 @@ class NDKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):  #
         workers = self._workers()
         table, largest = self._check_table(X, reset=True)
         plan = self._plan(table.shape[1])
-        weights = check_weights(sample_weight, len(table), whole=False)
+        given = check_weights(sample_weight, len(table), whole=False)
+        present, largest, weights = _weighed_rows(table, largest, given)
         metric = Metric(scale=safe_scale(largest))
-        rows = distinct_rows(metric.embed(table), weights, metric, workers)
+        rows = distinct_rows(metric.embed(present), weights, metric, workers)
         k = cap_clusters(plan.k, len(rows.points))
         start = None if plan.start is None or k < plan.k else metric.embed(plan.start)
 
@@ -108,18 +110,20 @@ class NDKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):  #
         self.n_iter_ = found.n_iter
         self.n_clusters_ = cap_clusters(k, len(found.centers), "rows that float64 can tell apart")
         labels = rows.expand(source.labels(found.frame, found.centers)).astype(np.intp)
-        if weights is not None and not weights.all():
-            labels[weights == 0] = self._nearest(metric.embed(table[weights == 0]), found.centers)
+        if given is not None and len(present) < len(table):
+            fitted, labels = labels, np.empty(len(table), np.intp)
+            labels[given > 0] = fitted
+            labels[given == 0] = self._nearest(*check_values(table[given == 0]))
         self.labels_ = labels
         return self
 
     def predict(self, X: ArrayLike) -> Ints:
         """The nearest centre of each row, ties to the lower number."""
-        return self._nearest(*self._beside_centers(X)[:2]).astype(np.intp)
+        return self._nearest(*self._new_rows(X)).astype(np.intp)
 
     def transform(self, X: ArrayLike) -> Floats:
         """The distance from each row to each centre."""
-        points, centers, scale = self._beside_centers(X)
+        points, centers, scale = self._beside_centers(*self._new_rows(X))
         table = np.empty((len(points), len(centers)))
         args, grain = (points, as_blocks(centers), table), 1 + 2**20 // centers.size
         self._workers().run(center_distances, len(points), *args, grain=grain)
@@ -127,12 +131,18 @@ class NDKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):  #
 
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of these rows around the fitted centres."""
-        points, centers, scale = self._beside_centers(X)
-        weights = check_weights(sample_weight, len(points), whole=False)
-        errors = np.empty(len(points))
-        args = points, centers, self._nearest(points, centers), errors
+        table, largest = self._new_rows(X)
+        weights = check_weights(sample_weight, len(table), whole=False)
+        table, largest, weights = _weighed_rows(table, largest, weights)
+        points, centers, scale = self._beside_centers(table, largest)
+        errors, heaviest = np.empty(len(points)), 0
+        args = points, centers, self._nearest(table, largest), errors
         self._workers().run(own_errors, len(points), *args, grain=1 + 2**17 // points.shape[1])
-        return -float(exact_sum(errors if weights is None else errors * weights)) / scale / scale
+        if weights is not None:
+            heaviest = math.frexp(weights.max())[1]
+            errors *= np.ldexp(weights, -heaviest)
+        with np.errstate(over="ignore"):
+            return -float(np.ldexp(float(exact_sum(errors)), heaviest - 2 * int(math.log2(scale))))
 
     @property
     def _n_features_out(self) -> int:
@@ -153,21 +163,32 @@ class NDKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):  #
             raise ValueError(f"{expected}; got {len(start)} of {start.shape[1]}")
         return plan._replace(start=start)
 
-    def _beside_centers(self, X: ArrayLike) -> tuple[Floats, Floats, float]:
-        """New rows and the centres, both times a scale at which their squares are in range."""
+    def _new_rows(self, X: ArrayLike) -> tuple[Floats, float]:
         check_is_fitted(self)
-        table, largest = self._check_table(X, reset=False)
-        metric = Metric(scale=safe_scale(max(largest, np.abs(self.cluster_centers_).max())))
+        return self._check_table(X, reset=False)
+
+    def _beside_centers(self, table: Floats, largest: float) -> tuple[Floats, Floats, float]:
+        """Rows and the centres, both times a scale at which their squares are in range."""
         centers = np.array(self.cluster_centers_, np.float64, order="C")
+        metric = Metric(scale=safe_scale(max(largest, np.abs(centers).max())))
         return metric.embed(table), metric.embed(centers), metric.scale
 
-    def _nearest(self, points: Floats, centers: Floats) -> Ints:
-        workers = self._workers()
-        if len(centers) > 512:
-            return build_index(centers, Metric(), workers).nearest(points).ids
-        labels, grain = np.empty(len(points), np.int32), 1 + 2**20 // centers.size
-        workers.run(nearest_centers, len(points), points, as_blocks(centers), labels, grain=grain)
-        return labels
+    def _nearest(self, table: Floats, largest: float) -> Ints:
+        reach = float(np.abs(self.cluster_centers_).max())
+        if largest > (far := reach * 2.0**100):
+            # Such a row is as far from one centre as from another, and must not set the scale.
+            table, largest = table.clip(-far, far), far
+        points, centers, scale = self._beside_centers(table, largest)
+        return nearest_centers(points, centers, max(largest, reach) * scale, self._workers())
+
+
+def _weighed_rows(
+    table: Floats, largest: float, weights: Floats | None
+) -> tuple[Floats, float, Floats | None]:
+    """The same without the rows of weight 0, which must not set the scale."""
+    if weights is None or weights.all():
+        return table, largest, weights
+    return *check_values(table[weights > 0]), weights[weights > 0]
 
 
 def ndk_init(X: ArrayLike, n_clusters: int, random_state: Any = None) -> Floats:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from densepeak.estimators.dpc import KernelPeakClusterer
 from densepeak.estimators.options import check_choice, check_number
 from densepeak.methods.cutoff import Pairs
-from densepeak.methods.screening import screen
+from densepeak.methods.screening import label_screened, screen
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.search.choice import build_index
 from densepeak.search.index import Index, Kernel, Neighbors
@@ -94,14 +94,16 @@ class SDPC(KernelPeakClusterer):
         points = self._metric.embed(rows.points)
         ratio, scale = float(self.screen_ratio), float(self.cell_scale)
         kept = screen(points, rows.weights, ratio, scale, self._workers())
+        if self.cutoff is None and np.count_nonzero(kept) == 1:
+            kept[:] = True  # One point has no distance to take the cutoff from.
         index, gaps = self._retain(kept)
         self.cutoff_ = self._choose_cutoff(Pairs(index, self._retained.weights))
 
-        restored = np.flatnonzero(~kept)[gaps > self.restore_cutoffs * self.cutoff_]
-        if len(index) + len(restored) < (self.n_clusters or 0):
-            restored = np.flatnonzero(~kept)
-        if len(restored):
-            kept[restored] = True
+        restored = gaps > float(self.restore_cutoffs) * self.cutoff_
+        if len(index) + np.count_nonzero(restored) < (self.n_clusters or 0):
+            restored[:] = True
+        if restored.any():
+            kept[np.flatnonzero(~kept)[restored]] = True
             index, _ = self._retain(kept)
         self.retained_ = self._retained.inverse >= 0
         self._find_peaks(index)
@@ -135,10 +137,7 @@ class SDPC(KernelPeakClusterer):
     def _assign(self, centers: Ints) -> Ints:
         retained, hosts = super()._assign(centers), self._hosts
         if self.assign == "center":
-            centers = np.sort(centers)
+            centers = np.sort(centers).astype(np.int32)
             index = build_index(self._retained.points[centers], self._metric, self._workers())
             hosts = centers[self._nearest_to_screened(index).ids]
-        labels = np.empty(len(self._kept), np.int32)
-        labels[np.flatnonzero(self._kept)] = retained
-        labels[np.flatnonzero(~self._kept)] = retained[hosts]
-        return labels
+        return label_screened(self._kept, retained, hosts)

@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
-from densepeak.methods.grid import column_range, occupied_cells
+from densepeak.methods.grid import occupied_cells
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat
+from densepeak.runtime.lookup import look_up
 from densepeak.runtime.workers import Workers
+from densepeak.search.extremes import column_range
 
 
 def cell_side(spans: Floats, n_rows: float, scale: float) -> float:
@@ -23,18 +25,6 @@ def cell_side(spans: Floats, n_rows: float, scale: float) -> float:
     return math.ldexp(scale * math.exp(mean), exponent)
 
 
-@kernel
-def cell_coordinates(points: Floats, low: Floats, side: float) -> Floats:
-    """The cell of each point, on the grid that starts at `low`."""
-    n, d = points.shape
-    cells = np.empty((n, d))
-    for i in range(n):
-        for axis in range(d):
-            offset = flat(points)[i * d + axis] - flat(low)[axis]
-            flat(cells)[i * d + axis] = np.floor(min(offset / side, 1e300)) if offset else 0.0
-    return cells
-
-
 def least_kept(weights: Floats, n_cells: Ints, ratio: float) -> float:
     """The weight from which a cell is kept, given how many cells have each of some rising ones."""
     kept = max(math.floor((1 - ratio) * int(n_cells.sum()) + 0.5), 1)
@@ -43,8 +33,18 @@ def least_kept(weights: Floats, n_cells: Ints, ratio: float) -> float:
 
 def screen(points: Floats, weights: Floats, ratio: float, scale: float, workers: Workers) -> Bools:
     """The points in the fullest 1 - ratio of the occupied cells, or in one tied with the last."""
-    low, high = column_range(points)
-    side = cell_side(high - low, weights.sum(), scale)
-    grid = occupied_cells(cell_coordinates(points, low, side), weights, workers)
+    box = column_range(points)
+    side = cell_side(box[1] - box[0], weights.sum(), scale)
+    grid = occupied_cells(points, weights, workers, box, side)
     least = least_kept(*np.unique(grid.weights, return_counts=True), ratio)
-    return np.asarray((grid.weights >= least).take(grid.cell_of))
+    return look_up(grid.weights >= least, grid.cell_of, False)
+
+
+@kernel
+def label_screened(kept: Bools, retained: Ints, hosts: Ints) -> Ints:
+    """The labels of all the points, from those of the retained and the host of each other one."""
+    labels, n_kept = np.empty(len(kept), np.int32), 0
+    for point, is_kept in enumerate(kept):
+        flat(labels)[point] = flat(retained)[n_kept if is_kept else flat(hosts)[point - n_kept]]
+        n_kept += is_kept
+    return labels

@@ -73,6 +73,12 @@ def shifted(builder: Any, array: Any, offset: Any) -> Any:
     return builder.gep(array, [offset])
 
 
+@instruction(types.void)
+def prefetch(builder: Any, place: Any) -> None:
+    """Start to bring a cache line in for reading. Any address is safe."""
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), place, I32(0), I32(3), I32(1))
+
+
 def _scratch(_: Any, size: Any, dtype: Any) -> Any:
     """`scratch(size, dtype)`: a constant number of elements that last until the caller returns."""
     if not isinstance(size, types.IntegerLiteral):

@@ -13,12 +13,15 @@ from densepeak.runtime.instructions import flat
 def look_up(values: NDArray[Any], ids: Ints, absent: float) -> NDArray[Any]:
     """The value of each id, and `absent` for -1."""
     found = np.empty(len(ids), values.dtype)
-    _look_up(np.ascontiguousarray(values), ids, values.dtype.type(absent), found)
+    # Only bits are copied, so one kernel serves every type of a size.
+    bits = f"i{values.itemsize}"
+    filler = values.dtype.type(absent).view(bits)
+    _look_up(np.ascontiguousarray(values).view(bits), ids, filler, found.view(bits))
     return found
 
 
 @kernel
-def _look_up(values: NDArray[Any], ids: Ints, absent: Any, found: NDArray[Any]) -> None:
+def _look_up(values: Ints, ids: Ints, absent: int, found: Ints) -> None:
     for i in range(len(ids)):
         number = flat(ids)[i]
         flat(found)[i] = flat(values)[number] if number >= 0 else absent

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 State = TypeVar("State")
 
 _STEP_SECONDS = 0.003  # Short, as Ctrl-C is seen between steps and the next may cost far more.
-_ALONE_SECONDS = 2e-4  # Less work than this does not pay for starting a thread.
+_ALONE_SECONDS = 4e-4  # Less work than this does not pay for starting a thread.
+_CALL_SECONDS = 3e-5  # A step this short is mostly the cost of calling, and tells no pace.
 
 
 def usable_cores() -> int:
@@ -52,8 +53,11 @@ class Workers(NamedTuple):
 
         Returns the states, at least one. Which ranges went into which varies from run to run.
         """
-        job = _Job(n, grain, self.threads)
         states = [new_state()]
+        if 0 < n <= grain and not self.verbose:
+            function(0, n, states[0], *args)
+            return states
+        job = _Job(n, grain, self.threads)
         helpers: list[threading.Thread] = []
 
         def assist(state: State) -> None:
@@ -108,18 +112,22 @@ class _Job:
 
     def steps(self) -> Iterator[tuple[int, int, float]]:
         """One thread's ranges, each with a guess at the seconds that those after it will take."""
-        grains, pace = 1, _STEP_SECONDS if self.grains_left() <= 2 * self.shares else 0.0
+        grains, fewest = 1, 1
+        pace = _STEP_SECONDS if self.grains_left() <= 2 * self.shares else 0.0
         while True:
             with self.lock:
-                grains = min(grains, -(-self.grains_left() // self.shares))
+                grains = min(grains, max(-(-self.grains_left() // self.shares), fewest))
                 start, stop = self.next, min(self.next + grains * self.grain, self.n)
                 self.next = stop
             if start == stop:
                 return
             began = time.perf_counter()
             yield start, stop, pace * self.grains_left()
-            pace = (time.perf_counter() - began + 1e-9) / grains
-            grains = max(1, min(8 * grains, int(_STEP_SECONDS / pace)))
+            seconds = time.perf_counter() - began + 1e-9
+            rate = grains / seconds
+            pace = 1 / rate if seconds > _CALL_SECONDS else 0.0
+            grains = max(1, min(8 * grains, int(rate * _STEP_SECONDS)))
+            fewest = int(rate * 4 * _CALL_SECONDS)
 
     def stop(self, failure: BaseException | None = None) -> None:
         with self.lock:

@@ -20,8 +20,8 @@ from densepeak.distributed.stages.placing import (
     position_of,
 )
 from densepeak.distributed.stages.search import Guests, find_hosts
-from densepeak.methods.grid import occupied_cells
-from densepeak.methods.screening import cell_coordinates, cell_side, least_kept
+from densepeak.methods.grid import cell_coordinates, occupied_cells
+from densepeak.methods.screening import cell_side, least_kept
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.search.choice import build_index
 from densepeak.search.metric import Metric
@@ -47,9 +47,11 @@ class SDPCResult(DPCResult):
         engine, options, cloud = self._engine, self.estimator, self._placement.cloud
         with engine.stage("screening"):
             self._screen()
+            if options.cutoff is None and self._tree_cloud.n_points == 1 < cloud.n_points:
+                self._retain(_retain_more, self._held["kept"], self._restore(-1.0), *cloud.channels)
         self._choose_cutoff()
         with engine.stage("screening"):
-            farthest = options.restore_cutoffs * self.cutoff_
+            farthest = float(options.restore_cutoffs) * self.cutoff_
             restored = self._restore(farthest)
             if self._tree_cloud.n_points + restored.rows < (options.n_clusters or 0):
                 restored = self._restore(-1.0)

@@ -47,7 +47,7 @@ def breathe(source: LocalSource, frame: Frame, centers: Floats, max_iter: int) -
             if not search.is_near():
                 search.now = search.surveyor.survey(search.best.centers)
             added = search.surveyor.misfits_at(list(itertools.islice(shares, next(sizes))))
-            success = search.breathe(np.vstack([search.now.centers, added]), protect_new=True)
+            success = search.breathe(np.concatenate([search.now.centers, added]), protect_new=True)
             failures = 0 if success else failures + 1
             count()
     return search.best
@@ -104,7 +104,7 @@ def _prune(survey: Survey, k: int, removable: int) -> Floats:
     count = max(len(survey.centers) - k, 0)
     removed: list[int] = []
     spared: set[int] = set()
-    ranked = np.argsort(survey.utilities[:removable], kind="stable").tolist()
+    ranked = survey.utilities[:removable].argsort(kind="stable").tolist()
     for cluster in ranked:
         if len(removed) == count:
             break
@@ -114,7 +114,8 @@ def _prune(survey: Survey, k: int, removable: int) -> Floats:
     if len(removed) < count:
         removed += [cluster for cluster in ranked if cluster not in removed][: count - len(removed)]
     # The last centres fill the holes.
-    centers = survey.centers.copy()
-    holes = sorted(cluster for cluster in removed if cluster < k)
-    centers[holes] = centers[[last for last in range(k, len(centers)) if last not in removed]]
-    return centers[:k]
+    lasts = (last for last in range(k, len(survey.centers)) if last not in removed)
+    centers = survey.centers[:k].copy()
+    for hole in sorted(cluster for cluster in removed if cluster < k):
+        centers[hole] = survey.centers[next(lasts)]
+    return centers

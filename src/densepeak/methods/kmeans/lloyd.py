@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from densepeak.methods.kmeans.progress import counter
-from densepeak.methods.kmeans.source import Ranking, Source
+from densepeak.methods.kmeans.source import LocalSource, Ranking, Source
 from densepeak.runtime.arrays import Floats
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import shifted
+from densepeak.search.centers.blocks import Blocks, PlainAssigner, assign_blocks
 from densepeak.search.centers.sums import Frame, cluster_means, cluster_sizes, move_one
 from densepeak.search.centers.vectors import squared_gap
+
+_AHEAD = 1000  # The most iterations in one kernel, during which Ctrl-C is not seen.
 
 
 class Stop(NamedTuple):
@@ -29,6 +32,11 @@ class Run(NamedTuple):
 def lloyd(source: Source, frame: Frame, centers: Floats, stop: Stop, verbose: bool = False) -> Run:
     """Move the centres to their clusters' means until they stay. No cluster ends up empty."""
     n_iter, gain = 0, np.inf
+    assigner = source.assigner_for(frame, centers) if isinstance(source, LocalSource) else None
+    if isinstance(assigner, PlainAssigner):
+        centers, n_iter, gain, settled = assigner.iterate(_run_ahead, centers, stop)
+        if settled:
+            return Run(centers, n_iter)
     with counter("iterations", verbose) as count:
         while n_iter < stop.max_iter and gain >= stop.total_gain:
             n_iter += 1
@@ -44,6 +52,27 @@ def lloyd(source: Source, frame: Frame, centers: Floats, stop: Stop, verbose: bo
             centers = means
             count()
     return Run(_occupy(source, frame, centers), n_iter)
+
+
+@kernel
+def _run_ahead(
+    tally: Floats, frame: Frame, blocks: Blocks, centers: Floats, stop: Stop
+) -> tuple[Floats, int, float, bool]:
+    """Iterate without Python, until the centres settle, a cluster is empty or a limit is met."""
+    k, n_iter, gain = len(centers), 0, np.inf
+    while True:
+        assign_blocks(tally, frame, blocks, centers)
+        going_on = n_iter < min(stop.max_iter, _AHEAD) and gain >= stop.total_gain
+        for cluster in range(k):
+            going_on &= tally[cluster, 0, -1] > 0
+        if not going_on:
+            return centers, n_iter, gain, False
+        n_iter += 1
+        means, weights = cluster_means(tally[:k], frame.origin)
+        moves, gain = _hold_back(means, centers, weights, stop.center_gain)
+        if not moves:
+            return centers, n_iter, gain, True
+        centers = means
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densepeak.methods.grid import column_range, occupied_cells
+from densepeak.methods.grid import occupied_cells
 from densepeak.methods.kmeans.axes import leading_axes, project
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.runtime.compiler import kernel
@@ -12,6 +12,7 @@ from densepeak.runtime.instructions import flat, lowest_bit, scratch, shifted
 from densepeak.runtime.lanes import WIDTH, absolute, broadcast, load, maximum, store, where
 from densepeak.runtime.workers import Workers
 from densepeak.search.centers.vectors import squared_gap
+from densepeak.search.extremes import column_range
 from densepeak.search.kdtree.tree import Tree, build_tree
 from densepeak.search.kdtree.walk import (
     WALK_GAPS,
@@ -24,6 +25,7 @@ from densepeak.search.kdtree.walk import (
 )
 
 _FINEST = 4096  # A grid with too few candidates is refined up to this many cells an axis.
+_MERGING = 2**23  # Patience is at most this over the number of candidates, plus 4.
 
 
 class Style(NamedTuple):
@@ -58,7 +60,7 @@ def grid_seeds(
     means, totals = _pool(places, weights, group, count)
     merged = np.arange(count, dtype=np.int32)
     while len(means) >= 2 * k and m > 1:
-        m -= max(m // style.patience, 1)
+        m -= max(m // min(style.patience, _MERGING // len(means) + 4), 1)
         grid = occupied_cells(_cell_coordinates(means, box, m), totals, workers)
         if len(grid.cells) < k:
             break

@@ -90,12 +90,13 @@ class LocalSource:
         return self
 
     def tally(self, frame: Frame, centers: Floats) -> Floats:
-        return self._assigner_for(frame, centers).assign(centers)
+        return self.assigner_for(frame, centers).assign(centers)
 
     def labels(self, frame: Frame, centers: Floats) -> Ints:
         """The nearest centre of each point."""
-        self.tally(frame, centers)
-        return self._assigner_for(frame, centers).labels()
+        assigner = self.assigner_for(frame, centers)
+        assigner.assign(centers)
+        return assigner.labels()
 
     def top(self, frame: Frame, ranking: Ranking, count: int) -> Top:
         n, d = self.points.shape
@@ -119,7 +120,8 @@ class LocalSource:
         errors *= frame.scaled(self.weights)
         return exact_sum(errors)
 
-    def _assigner_for(self, frame: Frame, centers: Floats) -> Assigner:
+    def assigner_for(self, frame: Frame, centers: Floats) -> Assigner:
+        """The one assigner of these points, chosen for the first centres that it is given."""
         if self._assigner is None:
             self._assigner = build_assigner(self.points, self.weights, frame, centers, self.workers)
         return self._assigner

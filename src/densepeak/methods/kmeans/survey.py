@@ -28,10 +28,7 @@ class Survey(NamedTuple):
     errors: Floats  # its share of the inertia
     utilities: Floats  # how much the inertia would rise without its centre
     heirs: Ints  # (k, _HEIRS) the other centres, nearest first
-
-    @property
-    def inertia(self) -> float:
-        return float(self.errors.sum())
+    inertia: float = 0.0
 
 
 class Census(NamedTuple):
@@ -58,14 +55,16 @@ class Surveyor:
 
     def survey(self, centers: Floats, *, utilities: bool = False) -> Survey:
         """Utilities that are not asked for may be NaN."""
+        if centers is self._latest.centers and not utilities:
+            return self._latest
         k, before, found = len(centers), self._latest, _blank(centers)
         moved = moved_centers(centers, before.centers)[0]
-        census = self._census = self._census._replace(starts=np.zeros(k + 2, np.int64))
+        census = self._census = Census(*self._census[:-1], np.zeros(k + 2, np.int64))
         changed = _regroup(census, self.source.labels(self.frame, centers), moved)
         args = census, as_blocks(centers), moved, changed, before, found, utilities
         self.source.workers.run(_measure, k, *args, grain=1 + 2**19 * k // census.points.size)
-        self._latest = found
-        return found
+        self._latest = Survey(*found[:-1], float(found.errors.sum()))
+        return self._latest
 
     def some_members(self, cluster: int, most: int) -> tuple[Floats, Floats]:
         """Evenly spaced points of a cluster of the latest survey, with their weights."""
@@ -75,9 +74,9 @@ class Surveyor:
 
     def misfits_at(self, shares: list[float]) -> Floats:
         """The points at which the latest survey's running inertia passes these shares of it."""
-        ends = np.cumsum(self._census.misfits)
-        chosen = np.unique(np.searchsorted(ends, np.multiply(shares, ends[-1])))
-        return self._census.points.take(chosen, axis=0)
+        ends = self._census.misfits.cumsum()
+        chosen = {ends.searchsorted(share * ends[-1]) for share in shares}
+        return self._census.points.take(sorted(chosen), axis=0)
 
 
 def _blank(centers: Floats) -> Survey:

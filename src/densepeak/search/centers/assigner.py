@@ -1,4 +1,4 @@
-"""What the two ways of following the centres share."""
+"""What the ways of following the centres share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -25,13 +25,11 @@ class Assigner(ABC):
 
     def assign(self, centers: Floats) -> Floats:
         """The tally of these centres' clusters. The next call overwrites it."""
-        k = len(centers)
-        if k > len(self._tally):
-            self._tally = np.vstack([self._tally, self.frame.new_tally(k - len(self._tally))])
-        if not np.array_equal(centers, self.centers):
+        if centers.tobytes() != self.centers.tobytes():
+            self._make_room(len(centers))
             self._follow(centers)
             self.centers = centers.copy()
-        return self._tally[:k]
+        return self._tally[: len(centers)]
 
     @abstractmethod
     def labels(self) -> Ints:
@@ -40,6 +38,10 @@ class Assigner(ABC):
     @abstractmethod
     def _follow(self, centers: Floats) -> None:
         """Bring labels and tally from `self.centers` up to these."""
+
+    def _make_room(self, k: int) -> None:
+        if k > len(self._tally):
+            self._tally = np.vstack([self._tally, self.frame.new_tally(k - len(self._tally))])
 
     def _sweep(self, function: Callable[..., None], n: int, *args: Any, grain: int) -> None:
         """Run `function(start, stop, tally, frame, *args)`, which books what it moves."""

@@ -17,11 +17,18 @@ from densepeak.runtime.instructions import Pointer, flat, scratch, shifted
 from densepeak.runtime.workers import Workers
 from densepeak.search.centers.assigner import Assigner
 from densepeak.search.centers.direct import moved_centers
-from densepeak.search.centers.panels import Panels, Singles, convert_points, lay_out, score_tile
+from densepeak.search.centers.panels import (
+    Panels,
+    Singles,
+    convert_points,
+    decide_exactly,
+    lay_out,
+    score_tile,
+    scoring_frame,
+)
 from densepeak.search.centers.sums import Frame, Ledger, move_point, open_ledger
 from densepeak.search.centers.tiles import PANEL, ROWS
 from densepeak.search.centers.vectors import dot
-from densepeak.search.pairs import squared_distance
 
 _BATCH = 256  # Points are sifted this many at a time.
 
@@ -51,9 +58,7 @@ class BoundedAssigner(Assigner):
     def __init__(self, points: Floats, weights: Floats, frame: Frame, workers: Workers) -> None:
         super().__init__(points, frame, workers)
         n, d = points.shape
-        # The error grows with the distance from the middle, which an outlier must not drag away.
-        self._middle = np.median(points[:: n // 32 + 1], axis=0)
-        self._scale = math.ldexp(1.0, min(29 - math.frexp(frame.reach)[1], 500))
+        self._middle, self._scale = scoring_frame(points, frame.reach)
         singles = Singles(np.empty((n, d + 1), np.float32), np.empty(n))
         args = points, self._middle, self._scale, singles
         workers.run(convert_points, n, *args, grain=1 + 2**18 // d)
@@ -153,21 +158,15 @@ def _against_all(
     ledger: Ledger, copy: Copy, step: Step, doubtful: Pointer, count: int, scores: Pointer
 ) -> None:
     least, most = scratch(PANEL, np.float64), scratch(ROWS, np.float64)
-    (k, d), nearest = step.centers.shape, scratch(ROWS, np.int64)
+    d, nearest = step.centers.shape[1], scratch(ROWS, np.int64)
     for tile in range(0, count, ROWS):
         rows, size = shifted(doubtful, tile), min(ROWS, count - tile)
         score_tile(copy.singles, rows, size, step.every, scores, nearest, least, most)
         for row in range(size):
             i, label, below = rows[row], nearest[row], math.sqrt(least[ROWS + row])
             if not most[row] < least[ROWS + row]:
-                point, best, below = shifted(copy.points, i * d), np.inf, 0.0
-                label = 0
-                for center in range(k):
-                    score = scores[(center & -PANEL) * ROWS + row * PANEL + center % PANEL]
-                    if not score > most[row]:
-                        exact = squared_distance(point, shifted(step.centers, center * d), d, None)
-                        if exact < best:
-                            best, label = exact, center
+                point, below = shifted(copy.points, i * d), 0.0
+                label = decide_exactly(point, step.centers, scores, row, most[row])
             flat(copy.upper)[i], flat(copy.lower)[i] = math.sqrt(most[row]), below
             _relabel(ledger, copy, i, label)
 

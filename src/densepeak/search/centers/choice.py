@@ -5,16 +5,22 @@ import numpy as np
 from densepeak.runtime.arrays import Floats
 from densepeak.runtime.workers import Workers
 from densepeak.search.centers.assigner import Assigner
+from densepeak.search.centers.blocks import PlainAssigner
 from densepeak.search.centers.bounded import BoundedAssigner
 from densepeak.search.centers.direct import as_blocks, center_distances
 from densepeak.search.centers.pruned import PrunedAssigner
 from densepeak.search.centers.sums import Frame
+
+_LITTLE_WORK = 2**18
 
 
 def build_assigner(
     points: Floats, weights: Floats, frame: Frame, centers: Floats, workers: Workers
 ) -> Assigner:
     """An assigner of at least one point, for centres like these."""
+    n, d = points.shape
+    if n * (len(centers) + 4) * (d + 2) <= _LITTLE_WORK:
+        return PlainAssigner(points, weights, frame, workers)
     kind = PrunedAssigner if _tree_prunes(points, centers) else BoundedAssigner
     return kind(points, weights, frame, workers)
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
-from densepeak.runtime.instructions import Pointer, flat, lowest_bit, scratch, shifted
-from densepeak.runtime.lanes import WIDTH, Lanes, broadcast, load, root, smallest, store
+from densepeak.runtime.instructions import Pointer, flat, scratch, shifted
+from densepeak.runtime.lanes import WIDTH, Lanes, broadcast, load, root, store
 from densepeak.search.pairs import squared_distance
 
 
@@ -43,21 +43,6 @@ def to_row(block: Pointer, row: Pointer, d: int) -> Lanes:
         gap = load(block, axis * WIDTH) - row[axis]
         squares = squares + gap * gap
     return squares
-
-
-@kernel
-def nearest_centers(start: int, stop: int, points: Floats, blocks: Floats, labels: Ints) -> None:
-    """Fill in the nearest centre of each point."""
-    n_blocks, d, _ = blocks.shape
-    for i in range(start, stop):
-        least, label = np.inf, 0
-        for block in range(n_blocks):
-            squares = to_row(shifted(blocks, block * d * WIDTH), shifted(points, i * d), d)
-            nearest = smallest(squares)
-            number = block * WIDTH + lowest_bit(squares == nearest)
-            label = number if nearest < least else label
-            least = min(least, nearest)
-        flat(labels)[i] = label
 
 
 @kernel

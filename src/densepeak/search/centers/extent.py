@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from densepeak.runtime.arrays import Floats
-from densepeak.runtime.compiler import kernel
-from densepeak.runtime.instructions import flat, shifted
 from densepeak.runtime.workers import Workers
+from densepeak.search.extremes import column_extremes
 
 
 class Extent(NamedTuple):
@@ -29,30 +28,15 @@ class Extent(NamedTuple):
 def measure_extent(points: Floats, weights: Floats, workers: Workers) -> Extent:
     """The extent of at least one point."""
     n, d = points.shape
-    # Narrow rows are taken several at a time, which fills the vectors.
-    width = d * -(-64 // d)
-
-    def new_extremes() -> Floats:
-        return np.full((3, width), np.inf)
-
-    parts = workers.gather(_widen, points.size, new_extremes, points, grain=width * 2**10)
-    low, minus_high, finest = np.min(parts, axis=0).reshape(3, -1, d).min(axis=1)
+    parts = workers.gather(
+        lambda start, stop, found: found.append(column_extremes(points[start:stop])),
+        n,
+        list[Floats],
+        grain=1 + 2**18 // d,
+    )
+    low, minus_high, finest = np.min([found for part in parts for found in part], axis=0)
     lightest, heaviest = weights.min(), weights.max()
     whole = bool(lightest == heaviest == 1 or (weights == np.floor(weights)).all())
     columns = (low, lightest), (-minus_high, heaviest), (finest, lightest)
     low, high, finest = (np.append(*pair) for pair in columns)
     return Extent(n, low, high, finest, whole)
-
-
-@kernel
-def _widen(start: int, stop: int, extremes: Floats, points: Floats) -> None:
-    width = extremes.shape[1]
-    low, minus_high, finest = flat(extremes[0]), flat(extremes[1]), flat(extremes[2])
-    for first in range(start, stop, width):
-        values = shifted(points, first)
-        for i in range(min(width, stop - first)):
-            value = values[i]
-            size = abs(value) if value else np.inf
-            low[i] = value if value < low[i] else low[i]
-            minus_high[i] = -value if -value < minus_high[i] else minus_high[i]
-            finest[i] = size if size < finest[i] else finest[i]

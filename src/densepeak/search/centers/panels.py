@@ -7,6 +7,7 @@ Both squares are lowered by that share beforehand: a score is then a lower bound
 or point blurs no other.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import Pointer, bit_length, flat, scratch, shifted
 from densepeak.search.centers.tiles import PANEL, ROWS, least_two, score_one_panel, score_two_panels
 from densepeak.search.centers.vectors import dot
+from densepeak.search.pairs import squared_distance
 
 _EDGE = 2.0**45  # A centre beyond this is scored as if it were here, which is nearer to any point.
 _UNDERFLOW = 2.0**-100  # More than one product can lose below float32's range.
@@ -49,19 +51,31 @@ def _rounding(d: int) -> float:
     return 2 * share / (1 - share) if share < 0.25 else np.inf
 
 
+def scoring_frame(points: Floats, reach: float) -> tuple[Floats, float]:
+    """The middle and the scale, for rows like these that are within `reach` of some origin."""
+    # The error grows with the distance from the middle, which an outlier must not drag away.
+    middle = np.median(points[:: len(points) // 32 + 1], axis=0)
+    return middle, math.ldexp(1.0, min(29 - math.frexp(reach)[1], 500))
+
+
+@inline
+def convert_point(point: Pointer, middle: Floats, scale: float, singles: Singles, row: int) -> None:
+    """Fill in the float32 form of a point."""
+    d = len(middle)
+    single = shifted(singles.values, row * (d + 1))
+    for axis in range(d):
+        single[axis] = (point[axis] - flat(middle)[axis]) * scale
+    norm = dot(single, single, d)
+    single[d] = norm * max(1 - _rounding(d), 0.0) - d * _UNDERFLOW
+    flat(singles.margins)[row] = 2 * (_rounding(d) * norm + d * _UNDERFLOW)
+
+
 @kernel
 def convert_points(
     start: int, stop: int, points: Floats, middle: Floats, scale: float, singles: Singles
 ) -> None:
-    """Fill in the float32 form of some points."""
-    d = len(middle)
     for i in range(start, stop):
-        point, single = shifted(points, i * d), shifted(singles.values, i * (d + 1))
-        for axis in range(d):
-            single[axis] = (point[axis] - flat(middle)[axis]) * scale
-        norm = dot(single, single, d)
-        single[d] = norm * max(1 - _rounding(d), 0.0) - d * _UNDERFLOW
-        flat(singles.margins)[i] = 2 * (_rounding(d) * norm + d * _UNDERFLOW)
+        convert_point(shifted(points, i * len(middle)), middle, scale, singles, i)
 
 
 @kernel
@@ -122,3 +136,15 @@ def score_tile(
         least[ROWS + row] = max(keys[ROWS + row], 0.0) * max(1 - blur, 0.0)
         margin = flat(panels.margins)[places[row]] + flat(singles.margins)[full[row]]
         most[row] = max(keys[row], 0.0) * (1 + blur) + margin
+
+
+@inline
+def decide_exactly(point: Pointer, centers: Floats, scores: Pointer, row: int, most: float) -> int:
+    """The nearest centre of a tile's row whose scores, against all of them, leave it open."""
+    (k, d), best, label = centers.shape, np.inf, 0
+    for center in range(k):
+        if not scores[(center & -PANEL) * ROWS + row * PANEL + center % PANEL] > most:
+            exact = squared_distance(point, shifted(centers, center * d), d, None)
+            if exact < best:
+                best, label = exact, center
+    return label

@@ -4,34 +4,27 @@ This is the filtering algorithm of Kanungo et al. (2002), for 32 sibling nodes a
 whose centres have not moved, or that still lies within one cluster, is not opened.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import (
-    I32,
     Pointer,
-    call,
-    count_bits,
     flat,
-    instruction,
-    lowest_bit,
+    prefetch,
     scratch,
     shifted,
 )
-from densepeak.runtime.lanes import WIDTH, Lanes, broadcast, load, minimum, store, where
+from densepeak.runtime.lanes import WIDTH, broadcast, load, minimum, store, where
 from densepeak.runtime.workers import Workers
 from densepeak.search.centers.assigner import Assigner
+from densepeak.search.centers.blocks import nearest_among, relabel
 from densepeak.search.centers.direct import as_blocks, moved_centers
-from densepeak.search.centers.sums import Frame, Ledger, move_lanes, move_point, open_ledger
-from densepeak.search.kdtree.geometry import address, to_box, to_point
+from densepeak.search.centers.sums import Frame, open_ledger
+from densepeak.search.kdtree.geometry import address, to_box
 from densepeak.search.kdtree.tree import Tree, build_tree
-
-_MANY = 5  # From this many points on, moving them as a vector is quicker.
 
 
 class Holdings(NamedTuple):
@@ -62,12 +55,6 @@ class PrunedAssigner(Assigner):
         moved, moved_bits = moved_centers(centers, self.centers)
         args = self._tree, self._holdings, as_blocks(centers), moved, moved_bits
         self._sweep(_visit_twigs, self._n_twigs, *args, grain=64 if self._n_twigs <= 64 else 8)
-
-
-@instruction(types.void)
-def _prefetch(builder: Any, place: Any) -> None:
-    """Start to bring a cache line in for reading. Any address is safe."""
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), place, I32(0), I32(3), I32(1))
 
 
 @inline
@@ -129,38 +116,6 @@ def _is_settled(held: Holdings, node: int, among: Pointer, moved: Pointer, moved
     return bool(settled)
 
 
-@inline
-def _nearest(block: Pointer, d: int, centers: Pointer, among: Pointer) -> Lanes:
-    least, labels = broadcast(np.inf), broadcast(float(among[1]))
-    if among[0] > 1:
-        for i in range(1, among[0] + 1):
-            squares = to_point(block, address(centers, d, among[i]), d, None)
-            labels, least = where(squares < least, float(among[i]), labels), minimum(squares, least)
-    return labels
-
-
-@inline
-def _relabel(ledger: Ledger, held: Holdings, leaf: int, block: Pointer, new: Lanes) -> None:
-    labels, weights = shifted(held.labels, leaf * WIDTH), shifted(held.weights, leaf * WIDTH)
-    old, targets = load(labels, 0), scratch(WIDTH, np.float64)
-    changed = (old != new) & (load(block, 0) < np.inf)
-    if changed:
-        store(targets, 0, new)
-    while changed:
-        lane = lowest_bit(changed)
-        source, target = labels[lane], int(targets[lane])
-        alike = changed & (old == float(source)) & (new == targets[lane])
-        if count_bits(alike) >= _MANY:
-            move_lanes(ledger, block, load(weights, 0), alike, source, target)
-            for other in range(WIDTH):
-                labels[other] = target if (alike >> other) & 1 else labels[other]
-            changed ^= alike
-        else:
-            move_point(ledger, shifted(block, lane), WIDTH, weights[lane], source, target)
-            labels[lane] = target
-            changed &= changed - 1
-
-
 @kernel
 def _visit_twigs(
     start: int,
@@ -208,5 +163,6 @@ def _visit_twigs(
                 if at_leaf[0] > 2:
                     # The next leaf is likely to be opened too, and can arrive meanwhile.
                     for line in range(d * WIDTH, 2 * d * WIDTH, 8):
-                        _prefetch(shifted(block, line))
-                _relabel(ledger, held, leaf, block, _nearest(block, d, flat(centers), at_leaf))
+                        prefetch(shifted(block, line))
+                new, at = nearest_among(block, d, flat(centers), at_leaf), leaf * WIDTH
+                relabel(ledger, block, shifted(held.weights, at), shifted(held.labels, at), new)

@@ -1,6 +1,8 @@
 """The queries of an index, answered by the tree's kernels."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from densepeak.search.gaussian import LIGHT, gaussian_for
 from densepeak.search.histogram import Histogram
 from densepeak.search.index import Index, Kernel, Neighbors, Standing
 from densepeak.search.kdtree.denser import Heights, Regions, densest_across, nearest_denser
+from densepeak.search.kdtree.nearest import nearest_point
 from densepeak.search.kdtree.neighbors import k_nearest, new_room
 from densepeak.search.kdtree.sums import (
     Sums,
@@ -43,7 +46,7 @@ class TreeIndex(Index):
         mutual = own and bool(counting or weights.max() <= LIGHT)
         args = self.tree, asking, self.metric.period, shape, self._weigh(weights), mutual, sums
         add_up = count_within if counting else sum_gaussian
-        self.workers.run(add_up, n_leaves, *args, label="density")
+        self._run(add_up, asking, *args, label="density")
         self.workers.run(collect_sums, n, asking.ids, sums, float(own), rounded, grain=2**16)
         return rounded
 
@@ -52,9 +55,8 @@ class TreeIndex(Index):
         found = Neighbors(np.empty((n, k), np.int32), np.empty((n, k)))
         if k:
             args = self.tree, asking, self.metric.period, queries is None, found
-            self.workers.gather(
-                k_nearest, len(asking.blocks), partial(new_room, k), *args, label="neighbours"
-            )
+            n_leaves, room, grain = len(asking.blocks), partial(new_room, k), self._grain(asking)
+            self.workers.gather(k_nearest, n_leaves, room, *args, grain=grain, label="neighbours")
         return found
 
     def nearest_denser(
@@ -69,7 +71,16 @@ class TreeIndex(Index):
             standing = Standing(asking.by_position(standing.density, np.nan), place)
         found = Neighbors(np.empty(n, np.int32), np.empty(n))
         args = self.tree, asking, self.metric.period, heights, standing, found
-        self.workers.run(nearest_denser, len(asking.blocks), *args, label="nearest")
+        self._run(nearest_denser, asking, *args, label="nearest")
+        return found
+
+    def nearest(self, queries: Points, among: Ints | None = None) -> Neighbors:
+        if among is not None:
+            return super().nearest(queries, among)
+        asking, n = self._tree_of(queries)
+        found = Neighbors(np.empty(n, np.int32), np.empty(n))
+        args = self.tree, asking, self.metric.period, found
+        self._run(nearest_point, asking, *args, label="nearest")
         return found
 
     def densest_across(self, labels: Ints, density: Floats, radius: float) -> Floats:
@@ -78,7 +89,7 @@ class TreeIndex(Index):
         extremes = (tree.by_node(ordered, extreme, 0) for extreme in (np.minimum, np.maximum))
         limit = self.metric.limit(radius, closed=True)
         args = tree, self.metric.period, limit, self._heights(density), Regions(ordered, *extremes)
-        self.workers.run(densest_across, len(tree.blocks), *args, found, label="halo")
+        self._run(densest_across, tree, *args, found, label="halo")
         return found
 
     def count_pairs(
@@ -94,14 +105,23 @@ class TreeIndex(Index):
             weighed.by_position if query_weights is None else asking.by_position(query_weights, 0)
         )
         args = self.tree, asking, self.metric.period, weighed, asked
+        n_leaves, empty = len(asking.blocks), partial(Histogram.empty, edges)
+        grain = self._grain(asking)
         parts = self.workers.gather(
-            count_pairs, len(asking.blocks), lambda: Histogram.empty(edges), *args, label="cutoff"
+            count_pairs, n_leaves, empty, *args, grain=grain, label="cutoff"
         )
         return Histogram.merge(parts)
 
     def reduced_distances(self, queries: Points, among: Ints | None = None) -> Floats:
         targets = self.embedded if among is None else self.embedded[among]
         return squared_distances(self.metric.embed(queries), targets, self.metric.period)
+
+    def _run(self, query: Callable[..., None], asking: Tree, *args: Any, label: str) -> None:
+        self.workers.run(query, len(asking.blocks), *args, grain=self._grain(asking), label=label)
+
+    def _grain(self, asking: Tree) -> int:
+        """One leaf of queries; or all, if even unpruned they would not pay for a thread."""
+        return len(asking.blocks) if len(asking.blocks) * self.embedded.size <= 2**16 else 1
 
     def _tree_of(self, queries: Points | None) -> tuple[Tree, int]:
         if queries is None:

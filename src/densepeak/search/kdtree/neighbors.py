@@ -53,7 +53,7 @@ def new_room(k: int) -> Room:
 
 
 @inline
-def _nearest_leaf(walk: Walk, bounds: Lanes, period: Floats | None) -> tuple[int, int]:
+def nearest_leaf(walk: Walk, bounds: Lanes, period: Floats | None) -> tuple[int, int]:
     """The next leaf, or -1, and the queries whose bounds reach it."""
     reach = largest(bounds)
     while True:
@@ -76,7 +76,7 @@ def _hold_contest(
     open_contest(contest)
     logged = tried = 0
     while tried <= len(contest.ids) - WIDTH:
-        leaf, lanes = _nearest_leaf(walk, bounds, period)
+        leaf, lanes = nearest_leaf(walk, bounds, period)
         if leaf < 0:
             break
         points = leaf_to_queries(walk, leaf, period)[0] <= largest(where(lanes, bounds, 0.0))
@@ -126,7 +126,7 @@ def k_nearest(
             bound[lane] = nearest[k - 1]
 
         while True:
-            leaf, lanes = _nearest_leaf(walk, load(bound, 0), period)
+            leaf, lanes = nearest_leaf(walk, load(bound, 0), period)
             if leaf < 0:
                 break
             while lanes:

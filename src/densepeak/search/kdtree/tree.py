@@ -5,6 +5,7 @@ stored as one: a node has 32 children, so one vector operation takes a point aga
 box against all the children of a node.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,7 +94,7 @@ def build_tree(points: Floats, workers: Workers) -> Tree:
 
 def aligned_empty(*shape: int) -> Floats:
     """An array that starts on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     memory = np.empty(size + 8)
     return memory[-memory.ctypes.data % 64 // 8 :][:size].reshape(shape)
 
@@ -175,7 +176,8 @@ def _halve(columns: Floats, masks: Ints, first: int, last: int) -> int:
 
     keys = shifted(columns, widest * length + first * WIDTH)
     spare = shifted(columns, (d + 1) * length + first * WIDTH)
-    size = (last - first - 1) * WIDTH + count_bits(load(keys, (last - first - 1) * WIDTH) < np.inf)
+    size = (last - first - 1) * WIDTH
+    size += count_bits(load(keys, size) <= np.inf)  # A far query can overflow when it is scaled.
     pivot, ties = select(keys, spare, size, (middle - first) * WIDTH)
     lower = shifted(masks, first)
     for leaf in range(last - first):
