@@ -1,4 +1,4 @@
-"""Xu, Ding, Sun and Liao (2018): grid screening against other density peaks and spectral methods."""
+"""Xu, Ding, Sun and Liao (2018): grid screening against density peaks and spectral methods."""
 
 import numpy as np
 from scipy.spatial.distance import pdist
