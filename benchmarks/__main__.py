@@ -33,10 +33,13 @@ def main(chosen, match, repeats, large):
 
 
 def give_blas_its_best_kernels():
-    """The OpenBLAS that faiss bundles does not recognise recent CPUs. It reads this on import."""
+    """The OpenBLAS that faiss bundles does not recognise recent CPUs. It reads this on import.
+
+    A value in the environment is replaced: "Haswell" there makes faiss up to 1.8 times as slow.
+    """
     cpu = Path("/proc/cpuinfo")
     if cpu.exists() and "avx512vl" in cpu.read_text():
-        os.environ.setdefault("OPENBLAS_CORETYPE", "SkylakeX")
+        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
 
 
 main()
