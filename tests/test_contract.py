@@ -25,6 +25,11 @@ ESTIMATORS = [
     densepeak.DPC(4, kernel="cutoff", halo=True),
     densepeak.SDPC(4, assign="center"),
     densepeak.NDKMeans(4, refine=False),
+    densepeak.DPCKNN(4, pca_variance=0.8),
+    densepeak.KRDBSCAN(8),
+    densepeak.FKNNDPC(4, metric="manhattan"),
+    densepeak.KRDBSCAN(metric="chebyshev"),
+    densepeak.DPC(4, metric="cosine"),
 ]
 COUNTED = [estimator for estimator in CLASSES if "n_clusters" in estimator().get_params()]
 PER_ROW = ("labels_", "density_", "halo_", "retained_", "probabilities_")

@@ -45,6 +45,21 @@ def test_structureless_data_is_one_cluster(draw, shape):
     assert (model.labels_ == 0).mean() > 0.95  # A Gaussian's far tail is noise.
 
 
+@pytest.mark.parametrize("n", [100, 200, 1000, 3000])
+@pytest.mark.parametrize("draw", ["random", "standard_normal", "standard_exponential"])
+def test_a_structureless_column_is_one_cluster(draw, n):
+    for seed in range(4):
+        assert KRDBSCAN().fit(getattr(np.random.default_rng(seed), draw)((n, 1))).n_clusters_ == 1
+
+
+@pytest.mark.parametrize("n", [300, 3000, 30_000])
+def test_separate_groups_in_one_column_are_found(n):
+    X, y = make_blobs(n, centers=[[0], [10], [20]], random_state=0)
+    labels = KRDBSCAN().fit_predict(X)
+    assert (labels >= 0).mean() > 0.85
+    assert adjusted_rand_score(y[labels >= 0], labels[labels >= 0]) == 1
+
+
 @pytest.mark.parametrize("kind", [KRDBSCAN, RNNDBSCAN, ISDBSCAN, RECORD])
 @pytest.mark.parametrize("decimals", [9, 0])
 def test_the_chosen_k_repeats_the_fit(kind, decimals):

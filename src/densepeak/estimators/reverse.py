@@ -12,7 +12,7 @@ from densepeak.estimators.inputs import MAX_ROWS
 from densepeak.estimators.options import check_count, check_number
 from densepeak.methods.reverse import rules
 from densepeak.methods.reverse.graph import build_graph
-from densepeak.methods.reverse.ladder import choose_graph
+from densepeak.methods.reverse.ladder import choose_clustering
 from densepeak.methods.reverse.rules import Clustering, LocalSteps, Rule
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.extremes import column_range
@@ -48,16 +48,13 @@ class ReverseClusterer(DensityClusterer):
         rows = self._take_rows(X, sample_weight)
         index, rule = self._index(), self._rule()
         if self.n_neighbors is None:
-            graph, stands = choose_graph(index, rows.weights, rule)
+            graph, found = choose_clustering(index, rows.weights, rule)
         else:
-            graph, stands = build_graph(index, rows.weights, int(self.n_neighbors)), True
-        steps = LocalSteps(graph, index.workers)
-        found = rule(steps)
-        cores = found.cores
+            graph = build_graph(index, rows.weights, int(self.n_neighbors))
+            found = rule(LocalSteps(graph, index.workers))
+        steps, cores = LocalSteps(graph, index.workers), found.cores
         if cores.max() < 0:
             found = Clustering(*np.zeros((2, len(index)), np.int32))
-        elif not stands:
-            found = Clustering(*(np.minimum(labels, 0) for labels in found))
         self.reach_ = rules.cluster_reach(steps, found.cores, self._reach_factor())
         self.n_neighbors_, self.n_clusters_ = graph.k, len(self.reach_)
         del graph, steps

@@ -12,14 +12,16 @@ from densepeak.methods.reverse.graph import (
     nearest_lists,
     usable_neighbors,
 )
-from densepeak.methods.reverse.rules import LocalSteps, Rule
-from densepeak.methods.reverse.verdict import Survey, choose_rung
+from densepeak.methods.reverse.rules import Clustering, LocalSteps, Rule
+from densepeak.methods.reverse.valleys import join_pieces
+from densepeak.methods.reverse.verdict import Survey, choose_rung, is_line
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.runtime.compiler import kernel
 from densepeak.search.index import Index
 
 SAMPLE_ROWS = 2**13  # Partitions are compared on at most this many rows.
 CONTACT = 10  # A row touches another cluster if that has one of this many nearest rows.
+_UNBROKEN = 12  # At a lower K, chance gaps in a line can leave its graph in pieces.
 _FINE_POINTS = 2**14  # Beyond this, the ladder is coarse.
 _EDGES = 2**22  # The ladder stops where the graph has this many edges,
 _LEAST_TOP = 45  # but not below this K, well above where uniform data in a plane holds together.
@@ -32,8 +34,8 @@ def ladder(n_points: int, most: int) -> list[int]:
     return [k for k in np.round(2 ** (steps / 4)).astype(int).tolist() if k <= top] or [max(top, 1)]
 
 
-def choose_graph(index: Index, weights: Floats, rule: Rule) -> tuple[Graph, bool]:
-    """The graph at the chosen K, and whether its clusters stand, or are to be merged."""
+def choose_clustering(index: Index, weights: Floats, rule: Rule) -> tuple[Graph, Clustering]:
+    """The graph at the chosen K, and its clusters, of which those made by chance are merged."""
     n, n_rows, workers = len(index), weights.sum(), index.workers
     most = usable_neighbors(int(n_rows) // 2 - 1, index, n_rows)  # room for two clusters
     lists = nearest_lists(index, ladder(n, most)[-1] + 1)
@@ -52,8 +54,14 @@ def choose_graph(index: Index, weights: Floats, rule: Rule) -> tuple[Graph, bool
         touches = _touching(lists, sample, contacts, labels)
         seen.append((labels.max() + 1, labels[sample], graph.limits[sample], touches))
     columns = map(np.array, zip(*seen, strict=True))
-    chosen, stands = choose_rung(Survey(np.array(rungs), copies, *columns))
-    return graph_at(lists, weights, stride * rungs[chosen], n, workers), stands
+    survey = Survey(np.array(rungs), copies, *columns)
+    chosen, stands = choose_rung(survey)
+    graph = graph_at(lists, weights, stride * rungs[chosen], n, workers)
+    found = rule(LocalSteps(graph, workers))
+    if n > FEW_HEAPS and found.cores.max() > 0 and is_line(survey):
+        k = max(rungs[chosen], min(_UNBROKEN, n // 6, rungs[-1]))
+        return graph, join_pieces(graph_at(lists, weights, stride * k, n, workers), found)
+    return graph, found if stands else Clustering(*(np.minimum(labels, 0) for labels in found))
 
 
 @kernel

@@ -17,6 +17,7 @@ _LASTING = 2.5  # Quarters of an octave of K. Splits of uniform or Gaussian data
 _DEEP = 2.5  # or are deeper than this many standard errors. Twice that leaves no doubt.
 _AS_GOOD = 0.98  # Scores barely see tiny fragments: of scores this close, the fewest clusters win.
 _MOST_NOISE = 1 / 3  # A partition with more is a last resort.
+_LINE = 1.2  # Estimates of the dimension of one column stay below this.
 _SIZEABLE = 0.05  # Among the many clusters with a lower share of the rows, some are deep by chance.
 
 
@@ -55,6 +56,11 @@ def choose_rung(survey: Survey) -> tuple[int, bool]:
         return int(splits[np.lexsort((-scores, survey.n_clusters[splits], worse))[0]]), True
     # Where the top rung holds the bulk together, what it leaves apart is no chance split.
     return top, bool(np.bincount(labels[top], shares)[1:].max(initial=0) > 1 - _SIZEABLE)
+
+
+def is_line(survey: Survey) -> bool:
+    """Whether neighbourhoods widen as they do in one column."""
+    return _dimension(survey) < _LINE
 
 
 def _renumber(labels: Ints) -> Ints:
