@@ -97,7 +97,10 @@ def test_row_numbers_count_the_rows_that_were_skipped(run, refused):
     result = run(f"{BY_HAND} --centers 2,6 --details", stdin=GAPPED)
     assert result.table()["cluster"].tolist() == ["", "0", "0", "0", "", "0", "1", "1"]
     assert result.table()["parent"].tolist() == ["", "2", "-1", "2", "", "3", "5", "6"]
-    assert "2 rows have a missing or infinite value in x, and so no cluster: line 2, 6" in result.stderr
+    assert (
+        "2 rows have a missing or infinite value in x, and so no cluster: line 2, 6"
+        in result.stderr
+    )
     found = json.loads(run(f"{BY_HAND} --centers 2,6 --json", stdin=GAPPED).stdout)
     assert (found["centers"], found["rows_skipped"]) == ([2, 6], 2)
     Path("gapped.csv").write_text(GAPPED)
@@ -257,3 +260,24 @@ def test_a_partial_list_of_distances_is_a_neighbour_graph(run):
     text = "".join(f"{i} {j} {j - i}\n" for i, j in pairs)
     labels = run("cluster - -m dpc-knn --metric precomputed -k 2", text).labels()
     assert labels in ([0] * 10 + [1] * 10, [1] * 10 + [0] * 10)
+
+
+@pytest.mark.parametrize("method", ["density-peaks", "krdbscan", "ndk-means"])
+def test_the_output_with_details_clusters_as_the_input_did(run, method):
+    run(f"cluster stations.csv -m {method} --details -o first.csv")
+    table = run(f"cluster first.csv -m {method}").table()
+    assert table["cluster"].tolist() == table["cluster_2"].tolist()
+
+
+def test_points_of_a_distance_matrix_may_have_any_names(run, folder):
+    text = ",id1,class,zip,d\n0,0,1,9,9\n1,1,0,9,9\n2,9,9,0,1\n3,9,9,1,0\n"
+    (folder / "matrix.csv").write_text(text)
+    assert run("cluster matrix.csv --metric precomputed -m dpc -k 2").labels() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [("--json -o -", "both write to standard output"), ("--skip-lines 0", "counts lines from 1")],
+)
+def test_flags_that_could_only_be_ignored(refused, flags, message):
+    assert message in refused(f"cluster stations.csv {flags}")

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from densepeak.cli.methods import Numbers, Option, given
-from densepeak.files.atomic import check_writable
+from densepeak.files.atomic import check_writable, real_path
 from densepeak.files.table import ReadOptions
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
@@ -79,14 +79,16 @@ def check_targets(flags: Mapping[str, Any], sources: Collection[str]) -> None:
     """Refuse, before any work, to write where that would fail or destroy an input."""
     from densepeak.files.writing import check_format
 
-    taken = {Path(source).resolve(): "an input" for source in sources}
+    taken = {real_path(source): "an input" for source in sources}
     for name, path in given(flags, [*OUTPUT, *EXTRAS]).items():
         flag = (OUTPUT | EXTRAS)[name].flag
         if name == "output" and path == Path("-"):
+            if flags["json"]:
+                raise click.UsageError("-o - and --json would both write to standard output")
             continue
-        if path.resolve() in taken:
-            raise click.UsageError(f"{flag} {path} would overwrite {taken[path.resolve()]}")
-        taken[path.resolve()] = f"the file of {flag}"
+        if real_path(path) in taken:
+            raise click.UsageError(f"{flag} {path} would overwrite {taken[real_path(path)]}")
+        taken[real_path(path)] = f"the file of {flag}"
         check_writable(path)
         if name == "output":
             check_format(path)

@@ -45,7 +45,8 @@ def predict(model: str, file: str, **flags: Any) -> None:
     options.check_targets(flags, [model, file])
     saved = read_model(Path(model))
     estimator = saved.estimator
-    estimator.set_params(n_jobs=flags["n_jobs"] or -1, verbose=options.shows_progress(flags))
+    n_jobs = -1 if flags["n_jobs"] is None else flags["n_jobs"]
+    estimator.set_params(n_jobs=n_jobs, verbose=options.shows_progress(flags))
     table = open_source(file, flags)
     choice = Choice(flags["columns"] or _model_columns(saved, table), truth=flags["truth"])
     data = make_dataset(table, choice, "euclidean")

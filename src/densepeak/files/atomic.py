@@ -9,9 +9,14 @@ from pathlib import Path
 from typing import IO
 
 
+def real_path(path: str | Path) -> Path:
+    """Where a path leads. `Path.resolve` raises RuntimeError on a loop of links."""
+    return Path(os.path.realpath(path))
+
+
 def check_writable(path: Path) -> None:
     """Raise now what writing to `path` would raise after the work is done."""
-    folder = path.resolve().parent
+    folder = real_path(path).parent
     if path.is_dir():
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
     if _is_device(path):
@@ -34,7 +39,7 @@ def atomic_write(path: Path) -> Iterator[IO[bytes]]:
         with path.open("wb") as file:
             yield file
         return
-    target = path.resolve()
+    target = real_path(path)
     draft = target.with_name(f".densepeak-{secrets.token_hex(6)}.tmp")
     try:
         with draft.open("xb") as file:

@@ -28,7 +28,7 @@ def blank_lines(text: str, numbers: Collection[int]) -> str:
     if not numbers:
         return text
     unwanted = set(numbers)
-    lines = [line[0] for line in islice(LINE.finditer(text), max(0, *unwanted))]
+    lines = [line[0] for line in islice(LINE.finditer(text), min(max(unwanted), len(text)))]
     top = ("\r\n" if n in unwanted else line for n, line in enumerate(lines, 1))
     return "".join(top) + text[sum(map(len, lines)) :]
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from densepeak.files.numbers import BINARY, to_numbers, why_not_numbers
 from densepeak.files.roles import (
+    earlier_results,
     find_column,
     is_identifier,
     role_by_name,
@@ -95,6 +96,14 @@ def _with_parts(wanted: Sequence[str], table: Table) -> Sequence[str]:
     return [part for name in names for part in table.vectors.get(name, [name])]
 
 
+def _square_columns(table: Table, choice: Choice) -> list[str]:
+    """The columns of a matrix of distances, whose names are those of points and mean nothing."""
+    aside = _find_all([*choice.exclude, *filter(None, (choice.weight, choice.truth))], table.names)
+    aside += [] if table.header[0].strip() else table.names[:1]
+    names = [n for n in table.names if n not in aside and not why_not_numbers(table.columns[n])]
+    return names if len(names) == len(table.cells) else []
+
+
 def _latitude_longitude(names: Sequence[str]) -> list[str]:
     latitudes = [name for name in names if {"lat", "latitude"} & set(words_of(name))]
     longitudes = [
@@ -110,6 +119,7 @@ def column_kinds(table: Table) -> dict[str, str | None]:
         or ("identifier" if is_identifier(name, column) else why_not_numbers(column))
         for name, column in table.columns.items()
     }
+    kinds |= dict.fromkeys(earlier_results(table.names), "earlier result")
     unnamed = len(list(takewhile(_UNNAMED.fullmatch, table.header)))
     if unnamed < len(kinds):
         kinds |= dict.fromkeys(table.names[:unnamed], "unnamed index")
@@ -123,6 +133,8 @@ def read_columns(
     choice = choice._replace(
         columns=_with_parts(choice.columns, table), exclude=_with_parts(choice.exclude, table)
     )
+    if metric == "precomputed" and not choice.columns:
+        choice = choice._replace(columns=_square_columns(table, choice))
     columns = choose_columns(column_kinds(table), choice, metric)
     numbers = to_numbers(table, columns.used + ([columns.weight] if columns.weight else []))
     if choice.columns or metric == "precomputed":

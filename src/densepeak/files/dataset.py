@@ -15,6 +15,8 @@ from densepeak.files.numbers import spelled
 from densepeak.files.table import Table, listing
 from densepeak.files.totals import bare_total, subtotals, worded_remarks
 
+_BLOCK_CELLS = 100_000
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -63,7 +65,7 @@ def make_dataset(table: Table, choice: Choice, metric: str | None) -> Dataset:
     remarks = [] if is_matrix else worded_remarks(table.cells)
     body = table.without(remarks)
     columns, numbers = read_columns(body, choice, metric or "euclidean")
-    X = np.ascontiguousarray(np.array([numbers[name] for name in columns.used]).T)
+    X = _side_by_side([numbers[name] for name in columns.used])
     weights = numbers[columns.weight] if columns.weight else None
     if weights is not None and (weights < 0).any():
         place = body.place(int(np.argmax(weights < 0)))
@@ -80,6 +82,15 @@ def make_dataset(table: Table, choice: Choice, metric: str | None) -> Dataset:
     return _without_gaps(data)
 
 
+def _side_by_side(columns: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
+    """As `np.column_stack`, but a few rows at a time, which keeps a wide table in the cache."""
+    X = np.empty((len(columns[0]), len(columns)))
+    step = max(512, _BLOCK_CELLS // len(columns))
+    for start in range(0, len(X), step):
+        X[start : start + step] = np.transpose([column[start : start + step] for column in columns])
+    return X
+
+
 def _without_gaps(data: Dataset) -> Dataset:
     finite = np.isfinite(data.X)
     names = data.columns.used
@@ -94,7 +105,7 @@ def _without_gaps(data: Dataset) -> Dataset:
     )
     if len(gaps) == len(finite):
         raise NothingToClusterError(
-            f"no row has a number in each of {holed}; leave out columns with gaps, with --exclude"
+            f"no row has a number in each of {holed}; fill the gaps, or use other columns"
         )
     rows = "1 row has" if len(gaps) == 1 else f"{len(gaps):,} rows have"
     where = f"{data.table.unit} {listing(data.table.cells.index[data.rows[gaps]], 5)}"

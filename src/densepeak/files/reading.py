@@ -45,6 +45,10 @@ def open_table(source: str | PathLike[str], options: ReadOptions) -> Table:
     reader = _READERS.get(suffix, _TEXT_READER)
     if options.sheet is not None and suffix not in (".mat", ".npz", ".xlsm", ".xlsx"):
         raise ValueError("--sheet applies only to workbooks, .npz and .mat files")
+    if min(options.skip_lines, default=1) < 1:
+        raise ValueError("--skip-lines counts lines from 1")
+    if options.skip_lines and not reader.startswith(("text", "arff", "workbook")):
+        raise ValueError("--skip-lines applies only to text files and workbooks")
     read: Callable[[Any, ReadOptions], Table] = handler(reader)
     try:
         table = read(path if path.is_dir() else _content(source, compression), options)

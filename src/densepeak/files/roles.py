@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from itertools import dropwhile, takewhile
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,10 @@ _IF_SERIAL = re.compile(r"(.* )?(no|nr|num|number|key|serial|#)|account|customer
 _LABELS = {"class", "classes", "label", "labels", "cluster", "category", "truth", "species"}
 _LABELS_ALONE = {"target", "group", "type", "outcome", "y true", "gt"}
 _DATES = {"date", "datetime", "timestamp"}
+_RESULTS = re.compile(  # the columns that a command adds
+    r"(cluster|density|delta|prominence|probability|halo|retained|parent|center|core|distance)"
+    r"(_\d+)?"
+)
 _AXES = ("x", "y", "z")
 _MIN_ROWS = 10  # fewer rows say nothing about what a column is
 
@@ -77,6 +82,13 @@ def is_identifier(name: str, column: pd.Series) -> bool:
     if not cells or not all(map(str.isdecimal, cells)):
         return False
     return not needs_serial or len(set(cells)) == len(cells) or min(map(len, cells)) > 4
+
+
+def earlier_results(names: Sequence[str]) -> list[str]:
+    """The columns at the end that --details wrote: `cluster`, then only names that it gives."""
+    tail = list(takewhile(_RESULTS.fullmatch, reversed(names)))[::-1]
+    tail = list(dropwhile(lambda name: not name.startswith("cluster"), tail))
+    return tail if len(tail) > 1 else []
 
 
 def roles_by_values(
