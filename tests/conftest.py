@@ -38,7 +38,7 @@ def backend(request, monkeypatch):
     from backends import BACKENDS
 
     def build(points, metric, workers):
-        fixed = metric.period is not None or metric.name == "haversine"
+        fixed = metric.space is not None or metric.name == "haversine"
         return BACKENDS["tree" if fixed else request.param](points, metric, workers)
 
     monkeypatch.setattr("densepeak.search.choice.index_in_space", build)

@@ -40,7 +40,7 @@ class Metric(NamedTuple):
         return self.name in (*EMBEDDED, *POWERS) and not self.sparse and not self.params
 
     @property
-    def period(self) -> Space:
+    def space(self) -> Space:
         """The space of the embedded rows."""
         return POWERS.get(self.name) if self.box is None else self.box * self.scale
 

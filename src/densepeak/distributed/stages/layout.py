@@ -40,7 +40,7 @@ class Layout(NamedTuple):
         blocks, reach = _blocks(embedded), _blocks(limits[:, None])
         boxes = _blocks(self.low[cells]), _blocks(self.high[cells]), cells // CELLS
         masks = np.zeros((len(self.low) // CELLS, len(blocks)), "<u4")
-        _mark(blocks, reach, *boxes, self.metric.period, masks)
+        _mark(blocks, reach, *boxes, self.metric.space, masks)
         for group in np.flatnonzero(masks.any(axis=1)).tolist():
             bits = np.unpackbits(masks[group].view(np.uint8), count=len(points), bitorder="little")
             rows = np.flatnonzero(bits.view(np.bool_))

@@ -152,7 +152,7 @@ def _ask_denser(
     _forward(task, _Queries(points, density, ids, askers), found, layout, summits)
     top = summits.points[summits.density.argmax()][None]
     embed = layout.metric.embed
-    return float(squared_distances(embed(top), embed(points), layout.metric.period).max())
+    return float(squared_distances(embed(top), embed(points), layout.metric.space).max())
 
 
 def _ask_nearest(

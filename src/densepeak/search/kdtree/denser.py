@@ -22,6 +22,7 @@ from densepeak.search.kdtree.walk import (
     next_node,
     queries_to_node,
 )
+from densepeak.search.space import Space
 
 
 class Heights(NamedTuple):
@@ -45,7 +46,7 @@ def nearest_denser(
     stop: int,
     tree: Tree,
     queries: Tree,
-    period: Floats | None,
+    space: Space,
     heights: Heights,
     standing: Standing,
     found: Neighbors,
@@ -66,11 +67,11 @@ def nearest_denser(
                 break
             lanes = levels <= peak[node]
             if lanes:
-                lanes &= queries_to_node(walk, node, period)[0] <= load(bound, 0)
+                lanes &= queries_to_node(walk, node, space)[0] <= load(bound, 0)
             if not lanes:
                 continue
             if not is_leaf(walk, node):
-                first, least, _ = children_to_queries(walk, node, period)
+                first, least, _ = children_to_queries(walk, node, space)
                 high_enough = load(peak, first) >= smallest(where(lanes, levels, np.inf))
                 near = least <= largest(where(lanes, load(bound, 0), 0.0))
                 descend(walk, first, high_enough & near, least)
@@ -80,7 +81,7 @@ def nearest_denser(
                 lane = lowest_bit(lanes)
                 lanes &= lanes - 1
                 query = own * WIDTH + lane
-                reduced = leaf_to_query(walk, node, lane, period)
+                reduced = leaf_to_query(walk, node, lane, space)
                 if not (reduced <= bound[lane]) & (densities >= level[query]):
                     continue
                 denser = (densities == level[query]) & (numbers < float(place[query]))
@@ -103,7 +104,7 @@ def densest_across(
     start: int,
     stop: int,
     tree: Tree,
-    period: Floats | None,
+    space: Space,
     limit: float,
     heights: Heights,
     regions: Regions,
@@ -124,16 +125,16 @@ def densest_across(
             lanes = (mine != float(lowest[node])) | (mine != float(highest[node]))
             lanes &= load(best, 0) < flat(heights.peak)[node]
             if lanes:
-                lanes &= queries_to_node(walk, node, period)[0] < limit
+                lanes &= queries_to_node(walk, node, space)[0] < limit
             if lanes and not is_leaf(walk, node):
-                first, least, _ = children_to_queries(walk, node, period)
+                first, least, _ = children_to_queries(walk, node, space)
                 descend(walk, first, least < limit, least)
                 continue
             while lanes:
                 lane = lowest_bit(lanes)
                 lanes &= lanes - 1
                 across = load(labels, node * WIDTH) != float(labels[own * WIDTH + lane])
-                across &= leaf_to_query(walk, node, lane, period) < limit
+                across &= leaf_to_query(walk, node, lane, space) < limit
                 densities = where(across, load(heights.density, node * WIDTH), -np.inf)
                 best[lane] = max(best[lane], largest(densities))
         for lane in range(min(WIDTH, len(found) - own * WIDTH)):

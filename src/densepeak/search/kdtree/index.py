@@ -44,7 +44,7 @@ class TreeIndex(Index):
         whole, fraction = np.zeros(len(asking.ids)), np.zeros(0 if counting else len(asking.ids))
         sums, rounded = Sums(whole, fraction, np.zeros(n_leaves, np.int32)), np.empty(n)
         mutual = own and bool(counting or weights.max() <= LIGHT)
-        args = self.tree, asking, self.metric.period, shape, self._weigh(weights), mutual, sums
+        args = self.tree, asking, self.metric.space, shape, self._weigh(weights), mutual, sums
         add_up = count_within if counting else sum_gaussian
         self._run(add_up, asking, *args, label="density")
         self.workers.run(collect_sums, n, asking.ids, sums, float(own), rounded, grain=2**16)
@@ -54,7 +54,7 @@ class TreeIndex(Index):
         asking, n = self._tree_of(queries)
         found = Neighbors(np.empty((n, k), np.int32), np.empty((n, k)))
         if k:
-            args = self.tree, asking, self.metric.period, queries is None, found
+            args = self.tree, asking, self.metric.space, queries is None, found
             n_leaves, room, grain = len(asking.blocks), partial(new_room, k), self._grain(asking)
             self.workers.gather(k_nearest, n_leaves, room, *args, grain=grain, label="neighbours")
         return found
@@ -70,7 +70,7 @@ class TreeIndex(Index):
             place = asking.by_position(standing.place.astype(np.int32, copy=False), 0)
             standing = Standing(asking.by_position(standing.density, np.nan), place)
         found = Neighbors(np.empty(n, np.int32), np.empty(n))
-        args = self.tree, asking, self.metric.period, heights, standing, found
+        args = self.tree, asking, self.metric.space, heights, standing, found
         self._run(nearest_denser, asking, *args, label="nearest")
         return found
 
@@ -79,7 +79,7 @@ class TreeIndex(Index):
             return super().nearest(queries, among)
         asking, n = self._tree_of(queries)
         found = Neighbors(np.empty(n, np.int32), np.empty(n))
-        args = self.tree, asking, self.metric.period, found
+        args = self.tree, asking, self.metric.space, found
         self._run(nearest_point, asking, *args, label="nearest")
         return found
 
@@ -88,7 +88,7 @@ class TreeIndex(Index):
         ordered = tree.by_position(labels.astype(np.int32, copy=False), 0)
         extremes = (tree.by_node(ordered, extreme, 0) for extreme in (np.minimum, np.maximum))
         limit = self.metric.limit(radius, closed=True)
-        args = tree, self.metric.period, limit, self._heights(density), Regions(ordered, *extremes)
+        args = tree, self.metric.space, limit, self._heights(density), Regions(ordered, *extremes)
         self._run(densest_across, tree, *args, found, label="halo")
         return found
 
@@ -104,7 +104,7 @@ class TreeIndex(Index):
         asked = (
             weighed.by_position if query_weights is None else asking.by_position(query_weights, 0)
         )
-        args = self.tree, asking, self.metric.period, weighed, asked
+        args = self.tree, asking, self.metric.space, weighed, asked
         n_leaves, empty = len(asking.blocks), partial(Histogram.empty, edges)
         grain = self._grain(asking)
         parts = self.workers.gather(
@@ -114,7 +114,7 @@ class TreeIndex(Index):
 
     def reduced_distances(self, queries: Points, among: Ints | None = None) -> Floats:
         targets = self.embedded if among is None else self.embedded[among]
-        return squared_distances(self.metric.embed(queries), targets, self.metric.period)
+        return squared_distances(self.metric.embed(queries), targets, self.metric.space)
 
     def _run(self, query: Callable[..., None], asking: Tree, *args: Any, label: str) -> None:
         self.workers.run(query, len(asking.blocks), *args, grain=self._grain(asking), label=label)

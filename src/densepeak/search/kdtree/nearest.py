@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from densepeak.runtime.arrays import Floats
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import count_bits, flat, lowest_bit, scratch
 from densepeak.runtime.lanes import WIDTH, largest, load, minimum, smallest, store, where
@@ -17,11 +16,12 @@ from densepeak.search.kdtree.walk import (
     new_walk,
     queries_to_point,
 )
+from densepeak.search.space import Space
 
 
 @kernel
 def nearest_point(
-    start: int, stop: int, tree: Tree, queries: Tree, period: Floats | None, found: Neighbors
+    start: int, stop: int, tree: Tree, queries: Tree, space: Space, found: Neighbors
 ) -> None:
     """Each pair of leaves is gone through by its points or by its queries, whichever is cheaper."""
     state, gaps = scratch(WALK_STATE, np.int64), scratch(WALK_GAPS, np.float64)
@@ -33,20 +33,18 @@ def nearest_point(
         store(best, 0, np.inf)
         while True:
             bounds = load(bound, 0)
-            leaf, lanes = nearest_leaf(walk, bounds, period)
+            leaf, lanes = nearest_leaf(walk, bounds, space)
             if leaf < 0:
                 break
             points = -1
             if count_bits(lanes) > 8:
-                points = leaf_to_queries(walk, leaf, period)[0] <= largest(
-                    where(lanes, bounds, 0.0)
-                )
+                points = leaf_to_queries(walk, leaf, space)[0] <= largest(where(lanes, bounds, 0.0))
             if count_bits(points) <= 3 * count_bits(lanes):
                 numbers = load(best, 0)
                 while points:
                     position = leaf * WIDTH + lowest_bit(points)
                     points &= points - 1
-                    reduced, number = queries_to_point(walk, position, period), float(ids[position])
+                    reduced, number = queries_to_point(walk, position, space), float(ids[position])
                     tied = where(reduced == bounds, minimum(numbers, number), numbers)
                     numbers, bounds = (
                         where(reduced < bounds, number, tied),
@@ -58,7 +56,7 @@ def nearest_point(
             while lanes:
                 lane = lowest_bit(lanes)
                 lanes &= lanes - 1
-                reduced = leaf_to_query(walk, leaf, lane, period)
+                reduced = leaf_to_query(walk, leaf, lane, space)
                 if reduced <= bound[lane]:
                     nearest = smallest(minimum(reduced, np.inf))
                     number = float(ids[leaf * WIDTH + lowest_bit(reduced == nearest)])

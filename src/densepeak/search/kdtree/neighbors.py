@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densepeak.runtime.arrays import Floats
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import Pointer, flat, lowest_bit, scratch, shifted
 from densepeak.runtime.lanes import WIDTH, Lanes, largest, load, minimum, store, where
@@ -37,6 +36,7 @@ from densepeak.search.kdtree.walk import (
     queries_to_point,
 )
 from densepeak.search.shortlist import CHUNK, insert
+from densepeak.search.space import Space
 
 
 class Room(NamedTuple):
@@ -53,38 +53,38 @@ def new_room(k: int) -> Room:
 
 
 @inline
-def nearest_leaf(walk: Walk, bounds: Lanes, period: Floats | None) -> tuple[int, int]:
+def nearest_leaf(walk: Walk, bounds: Lanes, space: Space) -> tuple[int, int]:
     """The next leaf, or -1, and the queries whose bounds reach it."""
     reach = largest(bounds)
     while True:
         node = nearest_node(walk, reach)
         if node < 0:
             return node, 0
-        lanes = queries_to_node(walk, node, period)[0] <= bounds
+        lanes = queries_to_node(walk, node, space)[0] <= bounds
         if lanes:
             if is_leaf(walk, node):
                 return node, lanes
-            first, least, _ = children_to_queries(walk, node, period)
+            first, least, _ = children_to_queries(walk, node, space)
             descend(walk, first, least <= largest(where(lanes, bounds, 0.0)), least)
 
 
 @inline
 def _hold_contest(
-    walk: Walk, contest: Contest, ids: Pointer, own: int, bounds: Lanes, period: Floats | None
+    walk: Walk, contest: Contest, ids: Pointer, own: int, bounds: Lanes, space: Space
 ) -> int:
     """Go through leaves until the log could be full. Returns how many points it holds."""
     open_contest(contest)
     logged = tried = 0
     while tried <= len(contest.ids) - WIDTH:
-        leaf, lanes = nearest_leaf(walk, bounds, period)
+        leaf, lanes = nearest_leaf(walk, bounds, space)
         if leaf < 0:
             break
-        points = leaf_to_queries(walk, leaf, period)[0] <= largest(where(lanes, bounds, 0.0))
+        points = leaf_to_queries(walk, leaf, space)[0] <= largest(where(lanes, bounds, 0.0))
         waiting = 0
         while points:
             point = lowest_bit(points)
             points &= points - 1
-            reduced = queries_to_point(walk, leaf * WIDTH + point, period)
+            reduced = queries_to_point(walk, leaf * WIDTH + point, space)
             if leaf == own:
                 reduced = where(1 << point, np.nan, reduced)
             log_point(contest, logged + waiting, waiting, ids[leaf * WIDTH + point], reduced)
@@ -102,7 +102,7 @@ def k_nearest(
     room: Room,
     tree: Tree,
     queries: Tree,
-    period: Floats | None,
+    space: Space,
     among_themselves: bool,
     found: Neighbors,
 ) -> None:
@@ -116,7 +116,7 @@ def k_nearest(
         walk = new_walk(tree, queries, asking, state, gaps)
         size, own = min(WIDTH, n - asking * WIDTH), asking if among_themselves else -1
         store(bound, 0, where((1 << size) - 1, np.inf, -1.0))
-        logged = _hold_contest(walk, contest, ids, own, load(bound, 0), period)
+        logged = _hold_contest(walk, contest, ids, own, load(bound, 0), space)
         for lane in range(size):
             nearest, numbers = (
                 shifted(all_nearest, lane * stride),
@@ -126,13 +126,13 @@ def k_nearest(
             bound[lane] = nearest[k - 1]
 
         while True:
-            leaf, lanes = nearest_leaf(walk, load(bound, 0), period)
+            leaf, lanes = nearest_leaf(walk, load(bound, 0), space)
             if leaf < 0:
                 break
             while lanes:
                 lane = lowest_bit(lanes)
                 lanes &= lanes - 1
-                reduced = leaf_to_query(walk, leaf, lane, period)
+                reduced = leaf_to_query(walk, leaf, lane, space)
                 hits = reduced <= bound[lane]
                 if not hits:
                     continue

@@ -36,6 +36,7 @@ from densepeak.search.kdtree.walk import (
     queries_to_node,
     queries_to_point,
 )
+from densepeak.search.space import Space
 
 
 @inline
@@ -45,7 +46,7 @@ def next_leaf(
     outer: float,
     node_weights: Pointer,
     earliest: int,
-    period: Floats | None,
+    space: Space,
 ) -> tuple[int, float]:
     """The next leaf from `earliest` on that may be nearer than `outer` to a query, or -1.
 
@@ -56,7 +57,7 @@ def next_leaf(
         node = next_node(walk)
         if is_leaf(walk, node):
             return node, enclosed
-        first, least, greatest = children_to_queries(walk, node, period)
+        first, least, greatest = children_to_queries(walk, node, space)
         inside = greatest < inner
         if inside:
             enclosed += total(where(inside, load(node_weights, first), 0.0))
@@ -97,7 +98,7 @@ def count_within(
     stop: int,
     tree: Tree,
     queries: Tree,
-    period: Floats | None,
+    space: Space,
     limit: float,
     weights: Weights,
     mutual: bool,
@@ -116,9 +117,7 @@ def count_within(
         store(mine, 0, 0.0)
         shared = 0.0
         while True:
-            leaf, enclosed = next_leaf(
-                walk, limit, limit, node_weight, own if mutual else 0, period
-            )
+            leaf, enclosed = next_leaf(walk, limit, limit, node_weight, own if mutual else 0, space)
             shared += enclosed
             if leaf < 0:
                 break
@@ -126,13 +125,13 @@ def count_within(
             one, other = walk.queries, address(walk.blocks, walk.d, leaf * WIDTH)
             one_weight, other_weight = own_weight, shifted(weight, leaf * WIDTH)
             one_sums, other_sums = mine, theirs
-            least, greatest = queries_to_node(walk, leaf, period)
+            least, greatest = queries_to_node(walk, leaf, space)
             covered = greatest < limit
             undecided = (least < limit) & ~covered
             if not undecided | covered:
                 continue
             if count_bits(undecided) > 3:
-                least, greatest = leaf_to_queries(walk, leaf, period)
+                least, greatest = leaf_to_queries(walk, leaf, space)
                 inside = greatest < limit
                 if count_bits((least < limit) & ~inside) < count_bits(undecided):
                     covered, undecided = inside, (least < limit) & ~inside
@@ -148,7 +147,7 @@ def count_within(
             while undecided:
                 lane = lowest_bit(undecided)
                 undecided &= undecided - 1
-                near = to_point(other, shifted(one, lane), walk.d, period) < limit
+                near = to_point(other, shifted(one, lane), walk.d, space) < limit
                 counted = where(near, counted + one_weight[lane], counted)
                 if unweighted:
                     one_sums[lane] += count_bits(near)
@@ -166,7 +165,7 @@ def sum_gaussian(
     stop: int,
     tree: Tree,
     queries: Tree,
-    period: Floats | None,
+    space: Space,
     gaussian: Gaussian,
     weights: Weights,
     mutual: bool,
@@ -180,17 +179,15 @@ def sum_gaussian(
         walk = new_walk(tree, queries, own, state, gaps)
         whole, fraction = broadcast(0.0), broadcast(0.0)
         while True:
-            leaf, _ = next_leaf(
-                walk, 0.0, gaussian.limit, node_weight, own if mutual else 0, period
-            )
+            leaf, _ = next_leaf(walk, 0.0, gaussian.limit, node_weight, own if mutual else 0, space)
             if leaf < 0:
                 break
-            points = leaf_to_queries(walk, leaf, period)[0] < gaussian.limit
+            points = leaf_to_queries(walk, leaf, space)[0] < gaussian.limit
             store(theirs, 0, 0.0)
             while points:
                 lane = lowest_bit(points)
                 points &= points - 1
-                reduced = queries_to_point(walk, leaf * WIDTH + lane, period)
+                reduced = queries_to_point(walk, leaf * WIDTH + lane, space)
                 if not reduced < gaussian.limit:
                     continue
                 terms, copies = gaussian_terms(gaussian, reduced), weight[leaf * WIDTH + lane]
@@ -223,7 +220,7 @@ def count_pairs(
     histogram: Histogram,
     tree: Tree,
     queries: Tree,
-    period: Floats | None,
+    space: Space,
     weights: Weights,
     query_weights: Floats,
 ) -> None:
@@ -237,15 +234,15 @@ def count_pairs(
         store(below, 0, 0.0)
         shared = 0.0
         while True:
-            leaf, enclosed = next_leaf(walk, low, high, node_weight, 0, period)
+            leaf, enclosed = next_leaf(walk, low, high, node_weight, 0, space)
             shared += enclosed
             if leaf < 0:
                 break
-            lanes = queries_to_node(walk, leaf, period)[0] < high
+            lanes = queries_to_node(walk, leaf, space)[0] < high
             while lanes:
                 lane = lowest_bit(lanes)
                 lanes &= lanes - 1
-                reduced = leaf_to_query(walk, leaf, lane, period)
+                reduced = leaf_to_query(walk, leaf, lane, space)
                 below[lane] += total(where(reduced < low, load(weight, leaf * WIDTH), 0.0))
                 between = (reduced >= low) & (reduced < high)
                 store(distances, 0, reduced)

@@ -8,7 +8,7 @@ A query kernel pulls nodes from it, and decides for each whether to go on to its
         if node < 0:
             break
         if not is_leaf(walk, node):
-            first, least, _ = children_to_queries(walk, node, period)
+            first, least, _ = children_to_queries(walk, node, space)
             descend(walk, first, least < limit, least)
 """
 
@@ -16,12 +16,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densepeak.runtime.arrays import Floats
 from densepeak.runtime.compiler import inline
 from densepeak.runtime.instructions import Pointer, flat, lowest_bit, shifted
 from densepeak.runtime.lanes import WIDTH, Lanes, load, smallest, store, where
 from densepeak.search.kdtree.geometry import address, to_box, to_point
 from densepeak.search.kdtree.tree import Tree
+from densepeak.search.space import Space
 
 # Give `new_walk` scratch of these sizes. Eight levels hold any tree.
 WALK_STATE, WALK_GAPS = 1 + 2 * 8, 8 * WIDTH
@@ -100,36 +100,36 @@ def is_leaf(walk: Walk, node: int) -> bool:
 
 
 @inline
-def children_to_queries(walk: Walk, node: int, period: Floats | None) -> tuple[int, Lanes, Lanes]:
+def children_to_queries(walk: Walk, node: int, space: Space) -> tuple[int, Lanes, Lanes]:
     """A node's first child, and the least and greatest from each child to the queries' box."""
     first = walk.children[node] * WIDTH
     lows, highs = address(walk.lows, walk.d, first), address(walk.highs, walk.d, first)
-    least, greatest = to_box(lows, highs, walk.low, walk.high, walk.d, period)
+    least, greatest = to_box(lows, highs, walk.low, walk.high, walk.d, space)
     return first, least, greatest
 
 
 @inline
-def queries_to_node(walk: Walk, node: int, period: Floats | None) -> tuple[Lanes, Lanes]:
+def queries_to_node(walk: Walk, node: int, space: Space) -> tuple[Lanes, Lanes]:
     """The least and the greatest from each query to a node's box."""
     low, high = address(walk.lows, walk.d, node), address(walk.highs, walk.d, node)
-    return to_box(walk.queries, walk.queries, low, high, walk.d, period)
+    return to_box(walk.queries, walk.queries, low, high, walk.d, space)
 
 
 @inline
-def leaf_to_queries(walk: Walk, leaf: int, period: Floats | None) -> tuple[Lanes, Lanes]:
+def leaf_to_queries(walk: Walk, leaf: int, space: Space) -> tuple[Lanes, Lanes]:
     """The least and the greatest from each point of a leaf to the queries' box."""
     block = address(walk.blocks, walk.d, leaf * WIDTH)
-    return to_box(block, block, walk.low, walk.high, walk.d, period)
+    return to_box(block, block, walk.low, walk.high, walk.d, space)
 
 
 @inline
-def queries_to_point(walk: Walk, position: int, period: Floats | None) -> Lanes:
+def queries_to_point(walk: Walk, position: int, space: Space) -> Lanes:
     """From each query to one point."""
-    return to_point(walk.queries, address(walk.blocks, walk.d, position), walk.d, period)
+    return to_point(walk.queries, address(walk.blocks, walk.d, position), walk.d, space)
 
 
 @inline
-def leaf_to_query(walk: Walk, leaf: int, lane: int, period: Floats | None) -> Lanes:
+def leaf_to_query(walk: Walk, leaf: int, lane: int, space: Space) -> Lanes:
     """From each point of a leaf to one query."""
     block = address(walk.blocks, walk.d, leaf * WIDTH)
-    return to_point(block, shifted(walk.queries, lane), walk.d, period)
+    return to_point(block, shifted(walk.queries, lane), walk.d, space)
