@@ -1,4 +1,4 @@
-"""Labelled shapes on which no constant of DensityPeaks was fitted. Label -1 is noise."""
+"""Labelled shapes that no coefficient of DensityPeaks was fitted to. Label -1 is noise."""
 
 import numpy as np
 from sklearn.datasets import make_s_curve, make_swiss_roll

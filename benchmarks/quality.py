@@ -18,6 +18,8 @@ from sklearn.metrics import adjusted_rand_score, f1_score
 from sklearn.neighbors import KNeighborsClassifier
 
 import densepeak
+from benchmarks.data import labelled
+from benchmarks.harness import print_table
 from benchmarks.held_out import held_out
 
 MOST_ROWS = 10_000
@@ -30,9 +32,9 @@ def public_sets():
         return
     for part in ("papers", "battery"):
         for path in sorted(Path(os.environ["DENSEPEAK_DATA"], part).glob("*.npz")):
-            with np.load(path) as stored:
-                if len(stored["y"]) <= MOST_ROWS:
-                    yield path.stem, stored["X"], stored["y"]
+            X, truth = labelled(f"{part}/{path.stem}")
+            if len(X) <= MOST_ROWS:
+                yield path.stem, X, truth
 
 
 def hdbscan_filled(X, _):
@@ -83,9 +85,8 @@ def score(X, truth, method):
 
 
 def show(title, table):
-    click.echo(f"\n## {title}\n\n| | {' | '.join(table.columns)} |\n|---|{'--:|' * table.shape[1]}")
-    for name, row in table.iterrows():
-        click.echo(f"| {name} | {' | '.join('' if np.isnan(x) else f'{x:.3f}' for x in row)} |")
+    rows = table.astype(object).fillna("").itertuples()
+    print_table(title, ["", *table.columns], rows)
 
 
 @click.command(help=__doc__)

@@ -54,6 +54,18 @@ def test_a_lattice_is_one_cluster(side, d):
     assert not DensityPeaks().fit_predict(lattice(side, d)).any()
 
 
+def test_long_strips_on_a_background_stay_whole():
+    counts = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        turn = rng.uniform(0, 2 * np.pi, 1500)
+        ring = np.column_stack([np.cos(turn), np.sin(turn)]) * rng.normal(1, 0.05, (1500, 1))
+        moons = make_moons(2400, noise=0.06, random_state=seed)[0] + (3, 0)
+        X = np.vstack([ring, moons, rng.uniform((-2, -2), (6, 2), (250, 2))])
+        counts.append(DensityPeaks().fit(X).n_clusters_)
+    assert counts.count(3) >= 9
+
+
 def test_a_thin_gap_parts_two_lattices():
     X = lattice(24)
     right = X[:, 0] >= 12

@@ -3,7 +3,8 @@
 There are two ways to be apart. A valley is a border that lies lower, or is narrower, than the
 groups on both sides. A seam is one across which points are not each other's neighbours: a thin gap,
 or a step in density. Each score is linear in a few ratios that are free of units. The coefficients
-were fitted, and docs/density-peaks.md says on what. A score above 0 makes a split a candidate.
+were fitted; docs/benchmarks/quality.md says on what. A score above 0 makes a split a candidate.
+The numbers taken off the ratios only centre them, so that a coefficient can be changed alone.
 """
 
 import math
@@ -35,34 +36,38 @@ from densepeak.runtime.instructions import Pointer
 class Coefficients(NamedTuple):
     """What each sign of a split is worth, and what each chance of being fooled costs."""
 
-    valley: float = 8.03
-    drop: float = 9.85  # the lower peak stands above the saddle
-    dip: float = 11.65  # the lower group, on average, stands above the border
-    neck: float = 3.98  # the border is shorter than the narrower group is wide
-    length: float = 2.97  # a long shape has many places for a chance valley
-    few: float = 51.14  # a small group's heights are uncertain
-    thin: float = 16.18  # along a line, one chance gap cuts all paths
+    valley: float = 8.0
+    drop: float = 8.7  # the lower peak stands above the saddle
+    dip: float = 11.3  # the lower group, on average, stands above the border
+    neck: float = 4.4  # the border is shorter than the narrower group is wide
+    length: float = 2.6  # a long shape has many places for a chance valley
+    strip: float = 9.5  # density waxes and wanes along a strip that is one shape
+    squat: float = 1.97  # the log of length over width from which a shape is a strip
+    few: float = 55.4  # a small group's heights are uncertain
+    thin: float = 16.3  # along a line, one chance gap cuts all paths
 
-    seam: float = 6.69
-    sharp_drop: float = 2.86  # as `drop`, in the sharp heights
-    sharp_dip: float = 6.84  # as `dip`
-    step: float = 7.91  # the groups differ in height
-    gap: float = 1.47  # few of the edges across are to the closest neighbours
-    one_way: float = 3.41  # few of them are mutual
-    rough: float = 7.15  # random spacing leaves chance gaps, which even spacing does not
-    seam_thin: float = 9.94  # as `thin`
-    seam_few: float = 21.55  # as `few`
-    many: float = 4.09  # a large table has many places for a chance seam
+    seam: float = 6.9
+    sharp_drop: float = 3.1  # as `drop`, in the sharp heights
+    sharp_dip: float = 6.4  # as `dip`
+    step: float = 6.7  # the groups differ in height
+    gap: float = 1.1  # few of the edges across are to the closest neighbours
+    one_way: float = 3.1  # few of them are mutual
+    rough: float = 7.5  # random spacing leaves chance gaps, which even spacing does not
+    seam_thin: float = 11.8  # as `thin`
+    seam_few: float = 17.7  # as `few`
+    many: float = 3.5  # a large table has many places for a chance seam
 
-    lean: float = 0.27  # how much a score counts against a saddle's height in picking a partner
-    par: float = 4.43  # the score at which a split is as likely right as wrong
-    sure: float = 18.0  # a score beyond doubt
-    clearance: float = 1.45  # what a gap between the scores kept and those dropped is worth
+    lean: float = 0.38  # how much a score counts against a saddle's height in picking a partner
+    par: float = 4.2  # the score at which a split is as likely right as wrong
+    sure: float = 18.3  # a score beyond doubt
+    crowd: float = 0.57  # each further doubtful split is that much more likely to be chance
+    clearance: float = 1.41  # what a gap between the scores kept and those dropped is worth
 
 
 COEFFICIENTS = Coefficients()
 _EVEN = 0.29  # The roughness granted to a perfect lattice; random points add 0.35.
-_SHORT_LISTS = 8.0
+_SHORT_LISTS = 8.0  # A score, for each factor of e by which a graph's lists are too short.
+_ROW_EDGES = 55.0  # In the plane, the edges across a border for each point along it.
 _TYPICAL_CUT = 300.0  # The edges through the middle of a basin.
 
 
@@ -115,6 +120,7 @@ def _valley(
         + c.dip * (dip * local - 0.25)
         + c.neck * (math.log(min(widths) / (full_cut(border[EDGES], gauge.k) + 10)) - 0.7)
         - c.length * (math.log(size / max(widths)) + 0.6)
+        - c.strip * max(math.log(size * (_ROW_EDGES / max(widths)) ** 2) - c.squat, 0.0)
         - c.few * (1 / math.sqrt(min(a[SIZE], b[SIZE])) - 0.1)
         - c.thin * ((a[SPREAD] + b[SPREAD]) / size - 0.5)
     )

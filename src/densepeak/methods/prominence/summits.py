@@ -148,7 +148,8 @@ def believed(score: Floats, c: Coefficients) -> Bools:
     """
     ranked = np.minimum(-np.sort(-score[score > 0]), c.sure)
     below = np.append(ranked[1:], 0.0)
-    worth = np.cumsum(ranked - c.par) + c.clearance * (ranked - below)
+    doubtful = np.maximum(np.cumsum(ranked < c.sure), 1)
+    worth = np.cumsum(ranked - c.par - c.crowd * np.log(doubtful)) + c.clearance * (ranked - below)
     return score >= float(ranked[np.where(ranked > below, worth, -np.inf).argmax()])
 
 
@@ -161,5 +162,7 @@ def strongest(summits: Summits, count: int, total_mass: float) -> Ints:
     share = np.minimum(summits.mass * count / total_mass, 1)
     merit = np.minimum(summits.prominence, _AMPLE) * share**_SIZE_POWER
     clear = summits.prominence > _CLEAR
-    order = np.lexsort((-summits.turn, -summits.prominence, -merit, ~clear, ~always))
-    return order[: max(count, np.count_nonzero(always))]
+    last = min(count, len(merit))
+    near = np.flatnonzero(always | clear | (merit >= np.partition(merit, -last)[-last]))
+    keys = -summits.turn[near], -summits.prominence[near], -merit[near], ~clear[near], ~always[near]
+    return near[np.lexsort(keys)[: max(count, np.count_nonzero(always))]]
