@@ -43,6 +43,7 @@ class Coefficients(NamedTuple):
     length: float = 2.6  # a long shape has many places for a chance valley
     strip: float = 9.5  # density waxes and wanes along a strip that is one shape
     squat: float = 1.97  # the log of length over width from which a shape is a strip
+    broad: float = 1000.0  # no strip has this many edges across; up to half, it counts in full
     few: float = 55.4  # a small group's heights are uncertain
     thin: float = 16.3  # along a line, one chance gap cuts all paths
 
@@ -60,7 +61,7 @@ class Coefficients(NamedTuple):
     lean: float = 0.38  # how much a score counts against a saddle's height in picking a partner
     par: float = 4.2  # the score at which a split is as likely right as wrong
     sure: float = 18.3  # a score beyond doubt
-    crowd: float = 0.57  # each further doubtful split is that much more likely to be chance
+    crowd: float = 1.0  # each further doubtful split is that much more likely to be chance
     clearance: float = 1.41  # what a gap between the scores kept and those dropped is worth
 
 
@@ -114,13 +115,15 @@ def _valley(
     local *= math.sqrt(gauge.k / NEIGHBORS)
     drop = min(a[BROAD_TOP], b[BROAD_TOP]) - border[BROAD_SADDLE]
     dip = min(a[BROAD] / a[SIZE], b[BROAD] / b[SIZE]) - border[BROAD_LEVEL] / border[SAY]
+    cut = full_cut(border[EDGES], gauge.k)
+    narrow = min(max(2 - 2 * cut / c.broad, 0.0), 1.0)
     return float(
         c.valley
         + c.drop * (drop * local - 0.6)
         + c.dip * (dip * local - 0.25)
-        + c.neck * (math.log(min(widths) / (full_cut(border[EDGES], gauge.k) + 10)) - 0.7)
+        + c.neck * (math.log(min(widths) / (cut + 10)) - 0.7)
         - c.length * (math.log(size / max(widths)) + 0.6)
-        - c.strip * max(math.log(size * (_ROW_EDGES / max(widths)) ** 2) - c.squat, 0.0)
+        - c.strip * narrow * max(math.log(size * (_ROW_EDGES / max(widths)) ** 2) - c.squat, 0.0)
         - c.few * (1 / math.sqrt(min(a[SIZE], b[SIZE])) - 0.1)
         - c.thin * ((a[SPREAD] + b[SPREAD]) / size - 0.5)
     )

@@ -15,6 +15,7 @@ _FOLD = 10.0  # Points of score that multiply a prominence by e.
 _DISSOLVED = 0.1  # The most prominence that a false cluster keeps: less than any candidate has.
 _LOW_GROUND = 1.0  # A depth.
 _CLEAR = 2.0  # Given a count, a peak this prominent comes before any doubtful one.
+_CROWD = 6  # Beyond this many, doubtful splits are a pattern, and cost no more.
 _AMPLE = 4.0  # Given a count, more prominence than this does not make up for a small size.
 _SIZE_POWER = 1 / 3
 
@@ -148,7 +149,7 @@ def believed(score: Floats, c: Coefficients) -> Bools:
     """
     ranked = np.minimum(-np.sort(-score[score > 0]), c.sure)
     below = np.append(ranked[1:], 0.0)
-    doubtful = np.maximum(np.cumsum(ranked < c.sure), 1)
+    doubtful = np.clip(np.cumsum(ranked < c.sure), 1, _CROWD)
     worth = np.cumsum(ranked - c.par - c.crowd * np.log(doubtful)) + c.clearance * (ranked - below)
     return score >= float(ranked[np.where(ranked > below, worth, -np.inf).argmax()])
 
