@@ -279,3 +279,12 @@ def test_it_takes_the_place_of_kmeans_in_a_pipeline():
     search = GridSearchCV(pipeline, {"ndkmeans__n_clusters": np.array([1, 8])}, cv=3).fit(X, y)
     assert search.best_score_ > 0.85
     assert search.best_estimator_[:2].transform(X).columns[-1] == "ndkmeans7"
+
+
+def test_weights_whose_sum_overflows_are_refused():
+    with pytest.raises(ValueError, match="sample_weight must add up"):
+        NDKMeans(2).fit([[0], [0], [1], [5]], sample_weight=[1e308] * 4)
+
+
+def test_max_iter_may_be_any_integer():
+    assert NDKMeans(2, max_iter=10**30).fit([[0], [1], [2], [10], [12]]).inertia_ == 4

@@ -235,3 +235,14 @@ def test_predict_follows_the_last_cut_and_not_later_parameters(method, halo):
     assert model.recut(2).predict([[99]]) == (1 if halo else -1)
     with pytest.raises(ValueError, match="halo"):
         model.set_params(halo="no").recut(2)
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_a_delta_beyond_float64_is_still_ranked():
+    model = DPC(3, kernel="cutoff", cutoff=1).fit([[-1.7e308], [1.6e308], [1.7e308]])
+    assert model.labels_.tolist() == [0, 1, 2]
+
+
+def test_a_cell_beyond_float64_holds_every_row():
+    X = np.random.default_rng(0).normal(size=(100, 2)) * 1e9
+    assert SDPC(cell_scale=1e308).fit(X).retained_.all()

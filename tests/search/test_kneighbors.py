@@ -47,3 +47,10 @@ def test_a_bad_count_is_named(bad):
 def test_a_query_needs_the_same_columns():
     with pytest.raises(ValueError, match="2 features"):
         kneighbors([[0], [1]], 1, [[0, 0]])
+
+
+@pytest.mark.parametrize(("unit", "far"), [(1, 1e200), (1e-200, 1), (1e-300, 1e300)])
+def test_a_far_query_has_its_distance_and_changes_no_other(unit, far):
+    X = np.array([[0.0], [1], [4]]) * unit
+    distances, _ = kneighbors(X, 2, [[unit], [far]])
+    assert distances.tolist() == [[0, unit], [far, far]]

@@ -79,6 +79,8 @@ def check_weights(sample_weight: Any, n_rows: int, *, whole: bool = True) -> Flo
         )
     if not weights.any():
         raise ValueError("sample_weight is all zero: at least one weight must be positive")
-    if whole and weights.sum() >= 2.0**53:
-        raise ValueError("sample_weight must add up to less than 2**53")
+    bits = 53 if whole else 1023
+    with np.errstate(over="ignore"):
+        if weights.sum() >= 2.0**bits:
+            raise ValueError(f"sample_weight must add up to less than 2**{bits}")
     return np.require(weights, requirements=["C", "A", "W", "E"])

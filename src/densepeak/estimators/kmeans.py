@@ -150,8 +150,9 @@ class NDKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):  #
 
     def _plan(self, n_features: int) -> Plan:
         """The options, checked."""
-        k, max_iter = check_count("n_clusters", self.n_clusters), self.max_iter
-        plan = Plan(k, None, check_flag("refine", self.refine), check_count("max_iter", max_iter))
+        k = check_count("n_clusters", self.n_clusters)
+        max_iter = min(check_count("max_iter", self.max_iter), 2**62)  # Kernels count in 64 bits.
+        plan = Plan(k, None, check_flag("refine", self.refine), max_iter)
         if isinstance(self.init, str) and self.init == "ndk":
             return plan
         expected = f"init must be 'ndk' or {k} finite centres of {n_features} columns"

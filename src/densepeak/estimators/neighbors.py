@@ -2,12 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from densepeak.estimators.base import DensityClusterer
 from densepeak.estimators.options import check_count
 from densepeak.runtime.arrays import Floats, Ints
+from densepeak.search.choice import build_index
 from densepeak.search.copies import row_neighbors
+from densepeak.search.metric import safe_scale
 
 
 def kneighbors(
@@ -65,4 +68,14 @@ class _NeighborSearch(DensityClusterer):
         rows = self._take_rows(X, None)
         queries = None if query is None else self._take_queries(query)
         k = min(k, len(rows.inverse) - (query is None))
-        return row_neighbors(self._index(), rows, k, queries)
+        with np.errstate(over="ignore"):
+            distances, indices = row_neighbors(self._index(), rows, k, queries)
+        if queries is not None and self._metric.name == "euclidean":
+            far = np.flatnonzero(np.isinf(distances[:, -1]))
+            if len(far):  # Their squares overflow at the scale that suits X.
+                scale = min(safe_scale(abs(queries[far]).max()), self._metric.scale)
+                index = build_index(
+                    rows.points, self._metric._replace(scale=scale), self._workers()
+                )
+                distances[far], indices[far] = row_neighbors(index, rows, k, queries[far])
+        return distances, indices

@@ -27,6 +27,7 @@ class PeakTree(NamedTuple):
         """density * delta, and infinite at a top, which is always a centre."""
         with np.errstate(over="ignore", invalid="ignore"):
             gamma = self.density * self.delta
+        np.fmax(gamma, 0.0, out=gamma)  # no density, times a delta beyond float64
         gamma[self.parent < 0] = np.inf
         return gamma
 

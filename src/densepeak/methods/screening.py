@@ -22,7 +22,7 @@ def cell_side(spans: Floats, n_rows: float, scale: float) -> float:
     exponent = math.frexp(spans.max())[1]
     logarithms = np.log(np.maximum(np.ldexp(spans, -exponent), math.ulp(0.0)))
     mean = (logarithms.sum() - math.log(n_rows)) / len(spans)
-    return math.ldexp(scale * math.exp(mean), exponent)
+    return math.ldexp(min(scale * math.exp(mean), 1.0), exponent)  # 1 holds the whole box.
 
 
 def least_kept(weights: Floats, n_cells: Ints, ratio: float) -> float:

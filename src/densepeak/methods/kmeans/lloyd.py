@@ -120,7 +120,7 @@ def _occupy(source: Source, frame: Frame, centers: Floats) -> Floats:
     """Centres that are each the nearest of some point."""
     while not cluster_sizes(tally := source.tally(frame, centers)).all():
         before, centers = centers, _fill_empty(source, frame, centers, tally.copy())[1]
-        if np.array_equal(before, centers):
+        if np.array_equal(before, centers, equal_nan=True):
             # The squared distances between some points are too small for float64.
             return centers.compress(cluster_sizes(source.tally(frame, centers)) > 0, axis=0)
     return centers
