@@ -29,8 +29,8 @@ ESTIMATORS = [
     densepeak.KRDBSCAN(8),
     densepeak.FKNNDPC(4, metric="manhattan"),
     densepeak.KRDBSCAN(metric="chebyshev"),
-    densepeak.DPC(4, metric="cosine"),
 ]
+COSINE = densepeak.DPC(4, metric="cosine")
 COUNTED = [estimator for estimator in CLASSES if "n_clusters" in estimator().get_params()]
 PER_ROW = ("labels_", "density_", "halo_", "retained_", "probabilities_")
 OVERALL = ("n_clusters_", "cutoff_", "n_neighbors_", "cluster_centers_", "inertia_")
@@ -38,9 +38,18 @@ OVERALL = ("n_clusters_", "cutoff_", "n_neighbors_", "cluster_centers_", "inerti
 pytestmark = pytest.mark.filterwarnings("ignore:n_clusters=.*only")
 
 
-@pytest.fixture(params=ESTIMATORS, ids=repr)
+@pytest.fixture(params=[*ESTIMATORS, COSINE], ids=repr)
 def estimator(request):
     return clone(request.param)
+
+
+# Cosine refuses a row of zeros, and a constant column changes its angles.
+without_cosine = pytest.mark.parametrize("estimator", ESTIMATORS, indirect=True, ids=repr)
+
+
+def sample(name, estimator):
+    X = SAMPLES[name]
+    return X[X.any(axis=1)] if getattr(estimator, "metric", None) == "cosine" else X
 
 
 def with_count(estimator, count):
@@ -70,7 +79,7 @@ def test_scikit_learn_checks(estimator, check):
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_row_order_and_threads_change_nothing(estimator, name):
-    X = SAMPLES[name]
+    X = sample(name, estimator)
     order = np.random.default_rng(1).permutation(len(X))
     model = clone(estimator).set_params(n_jobs=1).fit(X)
     assert_same_fit(model, estimator.set_params(n_jobs=3).fit(X[order]), order)
@@ -100,6 +109,7 @@ def test_weights_may_add_up_beyond_32_bits(estimator):
     assert np.isfinite(getattr(estimator, "density_", labels)[labels >= 0]).all()
 
 
+@without_cosine
 def test_copies_share_a_label_and_minus_zero_is_zero(estimator):
     X = np.vstack([blobs(), [[0.0, -0.0], [-0.0, 0.0]], blobs()[:50]])
     labels = estimator.fit_predict(X)
@@ -113,8 +123,8 @@ def test_copies_share_a_label_and_minus_zero_is_zero(estimator):
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_labels_are_consecutive_and_predict_repeats_them(estimator, name):
-    labels = estimator.fit_predict(SAMPLES[name])
-    assert_array_equal(estimator.predict(SAMPLES[name]), labels)
+    labels = estimator.fit_predict(sample(name, estimator))
+    assert_array_equal(estimator.predict(sample(name, estimator)), labels)
     if not getattr(estimator, "halo", False):  # a halo can be a whole cluster
         assert_array_equal(np.unique(labels[labels >= 0]), np.arange(estimator.n_clusters_))
 
@@ -122,7 +132,7 @@ def test_labels_are_consecutive_and_predict_repeats_them(estimator, name):
 @pytest.mark.parametrize("factor", [2.0**-700, 2.0**-30, 2.0**40, 2.0**700])
 @pytest.mark.parametrize("name", ["blobs", "lattice", "duplicates"])
 def test_a_power_of_two_changes_no_label(estimator, name, factor):
-    X = SAMPLES[name]
+    X = sample(name, estimator)
     assert_array_equal(clone(estimator).fit_predict(X * factor), estimator.fit_predict(X))
 
 
@@ -132,6 +142,7 @@ def test_units_do_not_change_the_partition(estimator, factor):
     assert_same_partition(clone(estimator).fit_predict(X * factor), estimator.fit_predict(X))
 
 
+@without_cosine
 def test_a_constant_column_changes_nothing(estimator):
     X = blobs()
     padded = np.column_stack([X, np.full(len(X), 7.0)])
@@ -203,6 +214,7 @@ def test_a_bad_option_is_named(kind, option, bad):
 
 
 @pytest.mark.parametrize("X", [np.ones((20, 2)), [[3.0, 4.0]], [[0.0]] * 2])
+@without_cosine
 def test_equal_rows_are_one_cluster(estimator, X):
     assert not estimator.fit_predict(X).any()
     assert np.isfinite(getattr(estimator, "density_", 0)).all()

@@ -29,7 +29,8 @@ def build_index(points: Points, metric: Metric, workers: Workers) -> Index:
 def index_in_space(points: Floats, metric: Metric, workers: Workers) -> Index:
     """An index of dense rows with coordinates. Products serve plain Euclidean space only."""
     n, d = points.shape
-    if d <= _FEW_AXES or n <= _FEW_POINTS or n * n * d <= _LITTLE_WORK or metric.space is not None:
+    work = n * n * d * max(d / 32, 1)  # The products' lead grows with the columns.
+    if d <= _FEW_AXES or n <= _FEW_POINTS or work <= _LITTLE_WORK or metric.space is not None:
         return TreeIndex(points, metric, workers)
     from densepeak.search.adaptive import AdaptiveIndex
 

@@ -91,9 +91,9 @@ class FunctionIndex(ScanIndex):
             return _Asking(self.points, np.arange(len(self)))
         return _Asking(queries, np.array([self._numbers.get(s, -1) for s in _spellings(queries)]))
 
-    def _threads(self) -> Workers:
+    def _shares_work(self, n_queries: int) -> bool:
         # A function of the caller's may not be safe in threads, and would hold the GIL anyway.
-        return self.workers._replace(threads=1) if callable(self.metric.name) else self.workers
+        return not callable(self.metric.name)
 
     def _within(self, asking: _Asking, tile: Tile, bounds: Floats, room: Pairs) -> Pairs:
         rows, twins = (part[tile.top : tile.bottom] for part in asking)

@@ -37,6 +37,10 @@ class ProductIndex(EstimateIndex):
         targets = self.embedded if among is None else self.embedded[among]
         return squared_distances(self.metric.embed(queries), targets, None)
 
+    def _shares_work(self, n_queries: int) -> bool:
+        """A scan of a few milliseconds is mostly Python, in which threads wait for each other."""
+        return bool(n_queries * len(self) * (self.points.shape[1] + 150) > 2**29)
+
     def _prepare(self, queries: Points | None) -> _Sketched:
         if queries is None:
             return self.own
@@ -53,7 +57,7 @@ class ProductIndex(EstimateIndex):
         def work(tile: Tile, _: None) -> None:
             sift(tile, scan.asking.sketch, self.own.sketch, candidates.bounds, candidates, None)
 
-        scan.tiling.run(work, lambda: None, self.workers, label)
+        scan.tiling.run(work, lambda: None, scan.workers, label)
 
     def _measure(self, asking: _Sketched, pairs: Pairs) -> Pairs:
         measure_pairs(asking.rows, self.embedded, *pairs)

@@ -69,8 +69,8 @@ class EstimateIndex(ScanIndex):
                 left_out = candidates.bounds[rows]
                 crowded[rows] = (left_out <= widest) & (left_out < np.inf)
 
-        grain = 1 + min(2**14 // k, n // (4 * self.workers.threads) + 64)
-        self.workers.run(decide, n, grain=grain)
+        grain = 1 + min(2**14 // k, n // (4 * scan.workers.threads) + 64)
+        scan.workers.run(decide, n, grain=grain)
         if len(again := np.flatnonzero(crowded)):
             if 2 * len(again) > n:  # Taking them all needs no copy, and may halve the pairs.
                 again = np.arange(n)
@@ -106,4 +106,4 @@ class EstimateIndex(ScanIndex):
             for side in self._measure(scan.asking, add_sure(tile, room)).sides(tile.pairing):
                 add_gaussian(side, sums, gaussian, weights)
 
-        scan.tiling.run(work, scan.tiling.new_room, self.workers, "density")
+        scan.tiling.run(work, scan.tiling.new_room, scan.workers, "density")

@@ -32,6 +32,7 @@ class Scan(NamedTuple):
     queries: Points | None
     asking: Any  # the queries in the back end's own form
     tiling: Tiling
+    workers: Workers
 
 
 class _Near(NamedTuple):
@@ -124,14 +125,16 @@ class ScanIndex(Index):
 
     def _scan(self, queries: Points | None) -> Scan:
         n, pairing = (len(self), self.pairing) if queries is None else (queries.shape[0], EVERY)
-        tiling = Tiling.square(n, len(self), pairing, self.side, self._threads().threads)
-        return Scan(queries, self._prepare(queries), tiling)
+        workers = self.workers if self._shares_work(n) else self.workers._replace(threads=1)
+        tiling = Tiling.square(n, len(self), pairing, self.side, workers.threads)
+        return Scan(queries, self._prepare(queries), tiling, workers)
 
     def _scan_of(self, queries: Points | None, chosen: Ints) -> Scan:
         return self._scan((self.points if queries is None else queries)[chosen])
 
-    def _threads(self) -> Workers:
-        return self.workers
+    def _shares_work(self, n_queries: int) -> bool:
+        """Whether a scan is to run on more than one thread."""
+        return True
 
     def _sum_gaussian(
         self, queries: Points | None, sums: Sums, gaussian: Gaussian, weights: Floats
@@ -165,7 +168,7 @@ class ScanIndex(Index):
             for side in within(scan.asking, tile, bounds, room).sides(tile.pairing):
                 take(side, lists)
 
-        scan.tiling.run(work, scan.tiling.new_room, self._threads(), label)
+        scan.tiling.run(work, scan.tiling.new_room, scan.workers, label)
 
     def _fold(
         self,
@@ -196,7 +199,7 @@ class ScanIndex(Index):
                 near.pairs[tile] = Pairs.of(*pairs)
 
         states = scan.tiling.run(
-            work, lambda: (scan.tiling.new_room(), new_state()), self._threads(), label
+            work, lambda: (scan.tiling.new_room(), new_state()), scan.workers, label
         )
         if allowed >= 0:
             self._near = near
@@ -209,4 +212,4 @@ class ScanIndex(Index):
             for side in near.pairs[tile].sides(tile.pairing):
                 fold(side, state, *args)
 
-        return near.scan.tiling.run(work, new_state, self.workers, "")
+        return near.scan.tiling.run(work, new_state, near.scan.workers, "")
