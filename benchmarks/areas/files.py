@@ -1,4 +1,4 @@
-"""The command line, as whole processes."""
+"""The command line, as whole processes, and reading files."""
 
 import subprocess
 import sys
@@ -17,18 +17,24 @@ FOLDER = tempfile.TemporaryDirectory()
 SCRIPT = """
 import sys, densepeak, pandas
 table = pandas.read_csv(sys.argv[1])
-table["cluster"] = densepeak.DPC().fit_predict(table.select_dtypes("number"))
+table["cluster"] = densepeak.DensityPeaks().fit_predict(table.select_dtypes("number"))
 table.to_csv(sys.argv[2], index=False)
 """
+FORMATS = {  # how pandas writes and reads each
+    "csv": (partial(pd.DataFrame.to_csv, index=False), pd.read_csv),
+    "parquet": (pd.DataFrame.to_parquet, pd.read_parquet),
+    "npy": (lambda table, path: np.save(path, table), lambda path: pd.DataFrame(np.load(path))),
+    "xlsx": (partial(pd.DataFrame.to_excel, index=False), pd.read_excel),
+}
 
 
 def python(*words):
     subprocess.run([sys.executable, *map(str, words)], check=True, stdout=subprocess.DEVNULL)
 
 
-def command(path, *flags):
+def command(path):
     output = Path(FOLDER.name, "command.csv")
-    python("-m", "densepeak", "cluster", path, "-q", "-o", output, *flags)
+    python("-m", "densepeak", "cluster", path, "-q", "-o", output)
     return output
 
 
@@ -40,10 +46,10 @@ def script(path):
 
 def warm_parts(path):
     """The script's work in this process, where everything is imported and loaded."""
-    from densepeak import DPC
+    from densepeak import DensityPeaks
 
     table = pd.read_csv(path)
-    table["cluster"] = DPC().fit_predict(table.select_dtypes("number"))
+    table["cluster"] = DensityPeaks().fit_predict(table.select_dtypes("number"))
     table.to_csv(output := Path(FOLDER.name, "parts.csv"), index=False)
     return output
 
@@ -60,6 +66,19 @@ def saved(make, names=False):
     return path
 
 
+def stored(suffix, rows, columns):
+    table = pd.DataFrame(blobs(rows, columns)).round(3).add_prefix("x")
+    path = Path(FOLDER.name, f"table.{suffix}")
+    FORMATS[suffix][0](table, path)
+    return path
+
+
+def read(path):
+    from densepeak import read_table
+
+    return read_table(path)
+
+
 def cases():
     imports = Contender(
         "import sklearn.cluster, pandas, numba",
@@ -70,8 +89,8 @@ def cases():
     yield Case("help", lambda: None, [helper, imports])
 
     contenders = [
-        Contender("densepeak cluster -m dpc", lambda path: command(path, "-m", "dpc")),
-        Contender("script: pandas and DPC", script, agrees=same_labels),
+        Contender("densepeak cluster", command),
+        Contender("script: pandas and DensityPeaks", script, agrees=same_labels),
         Contender("the same without start-up", warm_parts, agrees=same_labels),
     ]
     million = partial(blobs, 10**6, 2)
@@ -80,3 +99,12 @@ def cases():
     yield Case(
         "geonames_cities", partial(saved, partial(public, "large/geonames_cities")), contenders
     )
+
+    shapes = [(20_000, 2), (2_000_000, 2), (20_000, 768), (50, 20_000)]
+    for suffix, (_, reader) in FORMATS.items():
+        for rows, columns in shapes[:1] if suffix == "xlsx" else shapes:
+            yield Case(
+                f"read {suffix}, {rows:,} x {columns:,}",
+                partial(stored, suffix, rows, columns),
+                [Contender("read_table", read), Contender("pandas", reader, agrees=np.allclose)],
+            )
