@@ -28,7 +28,7 @@ def test_the_partitions_change_nothing(name, partitions, partitioner):
 @pytest.mark.parametrize("partitions", [1, 2, 7, 200])
 @pytest.mark.parametrize("name", ["geonames_cities", "skin"])
 def test_real_data(dataset, name, partitions, partitioner):
-    X = dataset(f"large/{name}")[0]
+    X = dataset(f"large/{name}")[0][:, ::-1]  # latitude first
     estimator = DPC(kernel="cutoff", halo=True) if name == "skin" else DPC(metric="haversine")
     fit_both(estimator, X, partitions=partitions, partitioner=partitioner)
 

@@ -17,6 +17,10 @@ pytestmark = [
     # PySpark leaves its sockets to the garbage collector.
     pytest.mark.filterwarnings("ignore::ResourceWarning"),
 ]
+# These jobs end before Java's optimising compiler pays.
+QUICK = {
+    f"spark.{who}.extraJavaOptions": "-XX:TieredStopAtLevel=1" for who in ("driver", "executor")
+}
 
 
 def as_frame(spark, X):
@@ -33,7 +37,7 @@ class TestLocal:
     @pytest.fixture(scope="class")
     @staticmethod
     def spark(java):
-        with spark_session(workers=2) as session:
+        with spark_session(workers=2, **QUICK) as session:
             yield session
 
     @pytest.mark.parametrize("estimator", EVERY_METHOD, ids=repr)
@@ -79,7 +83,7 @@ def test_a_killed_executor_changes_nothing(java, monkeypatch):
         executors[0].kill()
         killed.append(executors[0])
 
-    with spark_session("local-cluster[2,1,1024]") as spark:
+    with spark_session("local-cluster[2,1,1024]", **QUICK) as spark:
         after_step(monkeypatch, "_ask_denser", kill)
         fit_both(SDPC(4), MIXED, spread=lambda X: as_frame(spark, X), partitions=2)
     assert len(killed) == 1

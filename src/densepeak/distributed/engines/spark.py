@@ -25,7 +25,8 @@ from densepeak.runtime.arrays import Floats
 
 _PARCELS = "bucket int, receiver int, channel string, sender int, piece int, payload binary"
 PANDAS_WARNING = "PySpark does not yet fully support pandas"  # Nothing here goes through pandas.
-_PIECE_BYTES = 2**21  # Spark holds a few rows at a time, and none may pass 2 GB.
+# Small rows in small batches let the JVM reuse its buffers, which halves its time.
+_PIECE_BYTES, _BATCH_PIECES = 2**17, 8
 _RECEIPTS = ""  # the channel to the driver
 # Spark plans a query as a tree, which doubles with every few steps that share their inputs.
 # A plan with more leaves than this is cut off by a checkpoint.
@@ -92,19 +93,19 @@ class SparkEngine(Engine):
     def _run(
         self, work: Work, inputs: Sequence[Channel]
     ) -> tuple[dict[int, Receipt], Callable[[str], Any]]:
-        with self._settings({"spark.sql.shuffle.partitions": str(self.partitions)}):
+        settings = {
+            "spark.sql.shuffle.partitions": str(self.partitions),
+            "spark.sql.execution.arrow.maxRecordsPerBatch": str(_BATCH_PIECES),
+            "spark.sql.inMemoryColumnarStorage.batchSize": "2",
+        }
+        with self._settings(settings):
             call = partial(_call, work, len(inputs), self._find_buckets())
-            if sum(bool(channel.sizes) for channel in inputs) == 1:
-                # Each receiver's parcels lie in one partition, so Spark need not sort them.
-                parcels = _gather(inputs).mapInArrow(call, _PARCELS)
-            else:
-
-                def call_one(parcels: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-                    return call(parcels)
-
-                grouped = _gather(inputs).groupBy("bucket", "receiver")
-                parcels = grouped.applyInArrow(call_one, _PARCELS)
-            leaves = sum(output.leaves for output in {c.stored[0] for c in inputs if c.sizes})
+            outputs, parcels = {c.stored[0] for c in inputs if c.sizes}, _gather(inputs)
+            if len(outputs) > 1:
+                # Spark drops this shuffle, as it sees that the parcels lie where it would put them.
+                parcels = parcels.repartition("bucket")
+            parcels = parcels.mapInArrow(call, _PARCELS)
+            leaves = sum(output.leaves for output in outputs)
             output, receipts = self._persist(parcels.repartition(self.partitions, "bucket"), leaves)
             if leaves > _MOST_LEAVES:
                 output = _Output(self._checkpoint(output.parcels), 1)
@@ -182,7 +183,9 @@ def _gather(inputs: Sequence[Channel]) -> DataFrame:
     return reduce(DataFrame.union, parts)
 
 
-def _pack(value: Any, bucket: int, receiver: int, channel: str, sender: int) -> pa.RecordBatch:
+def _pack(
+    value: Any, bucket: int, receiver: int, channel: str, sender: int
+) -> Iterator[pa.RecordBatch]:
     payload = pickle.dumps(value, 5)
     ends = np.append(np.arange(0, len(payload), _PIECE_BYTES), len(payload)).astype(np.int32)
     n = len(ends) - 1
@@ -195,7 +198,7 @@ def _pack(value: Any, bucket: int, receiver: int, channel: str, sender: int) -> 
         "piece": np.arange(n, dtype=np.int32),
         "payload": pa.Array.from_buffers(pa.binary(), n, buffers),
     }
-    return pa.record_batch(columns)
+    yield from pa.table(columns).to_batches(_BATCH_PIECES)
 
 
 def _unpack(parcels: pa.Table, *keys: str) -> Iterator[tuple[tuple[Any, ...], Any]]:
@@ -226,8 +229,8 @@ def _pack_frames(
     assert context is not None
     if batches := [batch for batch in rows if len(batch)]:
         table, number = pa.Table.from_batches(batches).combine_chunks(), context.partitionId()
-        yield _pack(ArrowFrame(table.rename_columns(names)), number, number, "frames", number)
-        yield _pack(len(table), number, number, _RECEIPTS, number)
+        yield from _pack(ArrowFrame(table.rename_columns(names)), number, number, "frames", number)
+        yield from _pack(len(table), number, number, _RECEIPTS, number)
 
 
 def _call(
@@ -236,7 +239,7 @@ def _call(
     for number, inputs in _tasks(parcels, n_inputs):
         receipt, sent = work(number, inputs)
         for (name, to), value in [((_RECEIPTS, number), receipt), *sent.items()]:
-            yield _pack(value, buckets[to % len(buckets)], to, name, number)
+            yield from _pack(value, buckets[to % len(buckets)], to, name, number)
 
 
 def _extend(
