@@ -73,16 +73,14 @@ def spread_fit(estimator, data):
         return label_sum(result.labelled), getattr(result, "inertia_", None)
 
 
-def everywhere(estimator):
+def beside_one_machine(estimator, *engines):
     def same(model, answer):
         return model.labels_.sum() == answer[0]
 
     run = functools.partial(spread_fit, estimator)
-    return [
-        Contender("one machine", estimator.fit, in_memory),
-        Contender("Dask", run, on_dask, same),
-        Contender("Spark", run, on_spark, same),
-    ]
+    readers = {"Dask": on_dask, "Spark": on_spark}
+    spread = (Contender(engine, run, readers[engine], same) for engine in engines)
+    return [Contender("one machine", estimator.fit, in_memory), *spread]
 
 
 def mllib(k, data):
@@ -107,9 +105,13 @@ def against_mllib(k):
 def cases():
     for n in (2 * 10**6, 20 * 10**6):
         data, large = functools.partial(parquet_blobs, n), n > 2 * 10**6
-        yield Case(f"DPC, cutoff kernel, {size(n, 3)}", data, everywhere(counting_peaks(n)), large)
+        for engine in ("Dask", "Spark"):
+            contenders = beside_one_machine(counting_peaks(n), engine)
+            yield Case(f"DPC on {engine}, cutoff kernel, {size(n, 3)}", data, contenders, large)
         for k in (20, 100):
             yield Case(f"k-means, k = {k}, {size(n, 3)}", data, against_mllib(k), large or k > 20)
     data = functools.partial(parquet_blobs, 2 * 10**6)
     for estimator in (DensityPeaks(), KRDBSCAN(16)):
-        yield Case(f"{estimator}, 2M x 3", data, everywhere(estimator), large=True)
+        yield Case(
+            f"{estimator} on Dask, 2M x 3", data, beside_one_machine(estimator, "Dask"), large=True
+        )

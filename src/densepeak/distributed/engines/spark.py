@@ -5,12 +5,14 @@ step shuffles the same way, so the next one reads its inputs where they lie. Wha
 loses, Spark computes again.
 """
 
+import gc
+import io
 import pickle
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from itertools import groupby
 from typing import Any
 from uuid import uuid4
@@ -183,10 +185,30 @@ def _gather(inputs: Sequence[Channel]) -> DataFrame:
     return reduce(DataFrame.union, parts)
 
 
+class _Packer(pickle.Pickler):
+    """Bytes are what Spark spends its time on, and most columns of numbers need few of theirs."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) is not np.ndarray or value.ndim != 1 or len(value) < 256:
+            return NotImplemented
+        if value.dtype not in (np.int64, np.float64):
+            return NotImplemented
+        bits = value.view(np.int64)
+        low, high = int(bits.min()), int(bits.max())
+        if high - low >= 2**32:
+            return NotImplemented
+        return _widen, ((bits - low).astype(np.min_scalar_type(high - low)), low, value.dtype)
+
+
+def _widen(offsets: Any, low: int, dtype: Any) -> Any:
+    return np.add(offsets, low, dtype=np.int64).view(dtype)
+
+
 def _pack(
     value: Any, bucket: int, receiver: int, channel: str, sender: int
 ) -> Iterator[pa.RecordBatch]:
-    payload = pickle.dumps(value, 5)
+    _Packer(written := io.BytesIO(), 5).dump(value)
+    payload = written.getbuffer()
     ends = np.append(np.arange(0, len(payload), _PIECE_BYTES), len(payload)).astype(np.int32)
     n = len(ends) - 1
     buffers = [None, pa.py_buffer(ends), pa.py_buffer(payload)]
@@ -222,6 +244,13 @@ def _tasks(parcels: Iterable[pa.RecordBatch], n_inputs: int) -> Iterator[tuple[i
             yield number, inputs
 
 
+@cache
+def _freeze_imports() -> None:
+    """A PySpark worker collects garbage after every task. Spare it the walk through Numba."""
+    gc.collect()
+    gc.freeze()
+
+
 def _pack_frames(
     token: str, names: list[str], rows: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
@@ -236,6 +265,7 @@ def _pack_frames(
 def _call(
     work: Work, n_inputs: int, buckets: list[int], parcels: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
+    _freeze_imports()
     for number, inputs in _tasks(parcels, n_inputs):
         receipt, sent = work(number, inputs)
         for (name, to), value in [((_RECEIPTS, number), receipt), *sent.items()]:
