@@ -60,7 +60,7 @@ def test_a_row_without_a_place_is_numbered_across_the_partitions():
 @pytest.mark.parametrize(
     ("estimator", "message"),
     [
-        (DPC(metric="manhattan"), "metric='manhattan' cannot be distributed: a box"),
+        (DPC(metric="manhattan"), "metric='manhattan' cannot be distributed: the partitions"),
         (DPC(metric="precomputed"), "cannot be distributed"),
         (DPC(kernel="box"), "kernel must be"),
         (NDKMeans(0), "n_clusters must be"),

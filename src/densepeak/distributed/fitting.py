@@ -118,8 +118,8 @@ def _metric(estimator: Any, width: int, largest: float) -> Metric:
     name = getattr(estimator, "metric", "euclidean")
     if not isinstance(name, str) or name not in _METRICS:
         raise ValueError(
-            f"metric={name!r} cannot be distributed: a box of coordinates does not bound its "
-            f"distances. These can: {', '.join(_METRICS)}"
+            f"metric={name!r} cannot be distributed: the partitions are bounded in Euclidean "
+            f"space only. These can: {', '.join(_METRICS)}"
         )
     params, box = (getattr(estimator, option, None) for option in ("metric_params", "box_size"))
     example = np.ones((1, width))
