@@ -62,4 +62,6 @@ def cases():
     yield Case("blobs, 50k x 50", partial(blobs, 50_000, 50), contenders)
     yield given("sparse documents, 10k x 50000, cosine", partial(documents, 10_000), "cosine")
     yield given("cloud, 10k x 16, manhattan", partial(cloud, 10_000, 16), "manhattan")
+    yield given("blobs, 200k x 2, manhattan", partial(blobs, 200_000, 2), "manhattan")
+    yield given("blobs, 200k x 2, chebyshev", partial(blobs, 200_000, 2), "chebyshev")
     yield given("precomputed, 8k x 8k", partial(distances, 8000), "precomputed")

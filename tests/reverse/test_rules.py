@@ -55,6 +55,12 @@ def test_each_rule_equals_the_reference(rule, name, k):
     assert_as_defined(kind(k).fit_predict(X), define(X, k))
 
 
+@pytest.mark.usefixtures("backend")
+def test_many_long_runs_of_ties_equal_the_reference():
+    corners = (np.arange(900)[:, None] >> np.arange(10) & 1).astype(float)
+    assert_as_defined(ISDBSCAN(12).fit_predict(corners), reference.is_dbscan(corners, 12))
+
+
 @pytest.mark.parametrize("rule", RULES)
 @given(
     X=arrays(

@@ -19,6 +19,7 @@ from densepeak.search.index import Index
 TIE = 1 + 1e-9  # Distances within this ratio of each other are tied.
 MAX_TIES = 256  # Tied points in N beyond the K-th row. Equidistant data would have n * n edges.
 GRAIN = 512
+_PILOTS = 32
 _BATCH = 2**19  # Entries in the answer to a batch of repeated queries.
 
 
@@ -128,20 +129,26 @@ def complete_graph(index: Index, lists: Lists, weights: Floats, k: int) -> Graph
 
 def _find_tails(index: Index, weights: Floats, k: int, short: Ints, depth: int) -> list[_Tails]:
     """Ask again for these points, with ever longer lists, until each N ends inside its list."""
-    n, tails, asked = len(index), [], depth + 14
+    longest = min(k + MAX_TIES + 1, len(index) - 1)  # Every N ends inside a list this long.
+    tails, asked = [], min(depth + 14, longest)
+
+    def ask(points: Ints) -> tuple[_Tails, Ints]:
+        ids, reduced = index.k_nearest(asked + 1, index.points[points])
+        lists = _without_self(points, ids, index.metric.distance(reduced))
+        counts, _ = _extents(lists, weights[points], weights, k, len(index), index.workers)
+        done = (counts < asked) | (asked == longest)
+        lengths = np.where(done, np.maximum(counts - depth, 0), 0)
+        return _Tails(points, lengths, *_middles(lists, depth, lengths)), points[~done]
+
+    if len(short) > 16 * _PILOTS:  # Pass over the lengths that would be too short for most.
+        pilots = short[:: len(short) // _PILOTS]
+        while 2 * len(ask(pilots)[1]) > len(pilots):
+            asked = min(asked + asked // 2, longest)
     while len(short):
-        asked, waiting = min(asked, n - 1), []
         size = 1 + _BATCH // max(asked, index.points.shape[1] // 16)
-        for start in range(0, len(short), size):
-            points = short[start : start + size]
-            ids, reduced = index.k_nearest(asked + 1, index.points[points])
-            lists = _without_self(points, ids, index.metric.distance(reduced))
-            counts, _ = _extents(lists, weights[points], weights, k, n, index.workers)
-            done = (counts < asked) | (asked == n - 1)
-            lengths = np.where(done, np.maximum(counts - depth, 0), 0)
-            tails.append(_Tails(points, lengths, *_middles(lists, depth, lengths)))
-            waiting.append(points[~done])
-        short, asked = np.concatenate(waiting), 3 * asked
+        answers = [ask(short[start : start + size]) for start in range(0, len(short), size)]
+        tails += [found for found, _ in answers]
+        short, asked = np.concatenate([left for _, left in answers]), min(3 * asked, longest)
     return tails
 
 

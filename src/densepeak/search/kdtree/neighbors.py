@@ -141,6 +141,9 @@ def k_nearest(
                 store(distances, 0, reduced)
                 nearest = shifted(all_nearest, lane * stride)
                 numbers = shifted(all_numbers, lane * stride)
+                tied = reduced == bound[lane]
+                if tied:  # Of many ties, most lose to the last of the list.
+                    hits &= ~(tied & (load(ids, leaf * WIDTH) > float(numbers[k - 1])))
                 while hits:
                     point = lowest_bit(hits)
                     hits &= hits - 1

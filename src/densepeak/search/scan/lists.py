@@ -65,5 +65,7 @@ def offer_pairs(pairs: Pairs, lists: Lists) -> None:
         if reduced <= bounds[query] and is_eligible(lists.eligible, query, point):
             nearest = shifted(lists.reduced, query * length + CHUNK)
             numbers = shifted(lists.ids, query * length + CHUNK)
-            insert(nearest, numbers, length - CHUNK, reduced, point)
-            bounds[query] = min(bounds[query], nearest[lists.depth - 1])
+            last = lists.depth - 1
+            if reduced != nearest[last] or point < numbers[last]:  # Most of many ties lose.
+                insert(nearest, numbers, length - CHUNK, reduced, point)
+                bounds[query] = min(bounds[query], nearest[last])
