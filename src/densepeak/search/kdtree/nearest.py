@@ -64,4 +64,5 @@ def nearest_point(
                     bound[lane] = nearest
         for lane in range(size):
             query = flat(queries.ids)[own * WIDTH + lane]
-            flat(found.ids)[query], flat(found.reduced)[query] = best[lane], bound[lane]
+            flat(found.ids)[query] = best[lane] if bound[lane] < np.inf else -1
+            flat(found.reduced)[query] = bound[lane]
