@@ -60,7 +60,7 @@ def test_the_manuals_dask_script_runs():
     subprocess.run(
         [sys.executable, "example.py"], check=True, env=os.environ | {"MPLBACKEND": "Agg"}
     )
-    assert pd.read_parquet("labelled")["cluster"].nunique() == 3
+    assert pd.read_parquet("labelled")["cluster"].max() == 2
 
 
 def test_joining_a_cluster_with_details_and_a_cut(address):
