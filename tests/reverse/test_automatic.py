@@ -104,3 +104,8 @@ def test_mean_quality_on_the_public_sets(data_folder, dataset):
     ]
     assert len(scores) == 85
     assert np.mean(scores) >= 0.68
+
+
+def test_small_clusters_in_a_row_are_not_taken_for_one_line():
+    X, _ = make_blobs(50, random_state=1)
+    assert KRDBSCAN().fit((X - X.mean(axis=0)) / X.std(axis=0)).n_clusters_ == 3

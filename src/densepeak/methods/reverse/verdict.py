@@ -59,8 +59,11 @@ def choose_rung(survey: Survey) -> tuple[int, bool]:
 
 
 def is_line(survey: Survey) -> bool:
-    """Whether neighbourhoods widen as they do in one column."""
-    return _dimension(survey) < _LINE
+    """Whether neighbourhoods widen as they do in one column.
+
+    Both octaves must say so: in small clusters the second leaps the gaps, which looks like a line.
+    """
+    return max(_dimension(survey, 1), _dimension(survey, 2)) < _LINE
 
 
 def _renumber(labels: Ints) -> Ints:
@@ -82,10 +85,11 @@ def _octave_above(rungs: Ints, rung: int) -> int:
     return int(np.abs(rungs - 2 * rungs[rung]).argmin())
 
 
-def _dimension(survey: Survey) -> float:
-    """How fast neighbourhoods fill as they widen, from the ladder's second octave if it has one."""
-    rungs = survey.rungs
-    high = _octave_above(rungs, _octave_above(rungs, 0))
+def _dimension(survey: Survey, octave: int = 2) -> float:
+    """How fast neighbourhoods fill as they widen, in an octave of the ladder or in its last."""
+    rungs, high = survey.rungs, 0
+    for _ in range(octave):
+        high = _octave_above(rungs, high)
     low = int(np.abs(2 * rungs - rungs[high]).argmin())
     usable = survey.radii[low] > 0
     ratios = survey.radii[high, usable] / survey.radii[low, usable]
