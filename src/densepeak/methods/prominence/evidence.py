@@ -50,6 +50,7 @@ class Coefficients(NamedTuple):
     seam: float = 6.9
     sharp_drop: float = 3.1  # as `drop`, in the sharp heights
     sharp_dip: float = 6.4  # as `dip`
+    sag: float = 0.5  # the most that a border's level counts below its saddle
     step: float = 6.7  # the groups differ in height
     gap: float = 1.1  # few of the edges across are to the closest neighbours
     one_way: float = 3.1  # few of them are mutual
@@ -63,6 +64,8 @@ class Coefficients(NamedTuple):
     sure: float = 18.3  # a score beyond doubt
     crowd: float = 1.0  # each further doubtful split is that much more likely to be chance
     clearance: float = 1.41  # what a gap between the scores kept and those dropped is worth
+    contrast: float = 0.1  # par follows the best score by this much, above and below `sure`
+    support: float = 0.7  # what further splits count against there being a single cluster
 
 
 COEFFICIENTS = Coefficients()
@@ -134,10 +137,12 @@ def _seam(a: Pointer, b: Pointer, border: Pointer, gauge: Gauge, c: Coefficients
     size, smaller = a[SIZE] + b[SIZE], min(a[SIZE], b[SIZE])
     one, other = a[HEIGHT] / a[SIZE], b[HEIGHT] / b[SIZE]
     roughness = ((a[ROUGHNESS] + b[ROUGHNESS]) / size + _EVEN) / (0.35 + _EVEN)
+    # Long edges from a background that one group took in make a solid border look low.
+    level = max(border[LEVEL] / border[SAY], border[SADDLE] - c.sag)
     return float(
         c.seam
         + c.sharp_drop * (min(a[TOP], b[TOP]) - border[SADDLE] - 1)
-        + c.sharp_dip * (min(one, other) - border[LEVEL] / border[SAY])
+        + c.sharp_dip * (min(one, other) - level)
         + c.step * (abs(one - other) * math.sqrt(smaller / (smaller + 30)) - 0.5)
         + c.gap * (math.log((0.044 * border[EDGES] + 1) / (border[CLOSEST] + 1)) - 0.5)
         + c.one_way * (math.log((border[EDGES] + 10) / (border[MUTUAL] + 1)) - 2.6)

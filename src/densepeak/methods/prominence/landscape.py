@@ -27,6 +27,7 @@ from densepeak.search.metric import EMBEDDED
 
 GAUGE_SAMPLE = 2**11
 DEPTH_SAMPLE = 2**15
+_USUAL = 0.9  # The share of points whose copies count in full towards a cluster's level.
 REACH = 2.0  # A new row takes a point's label within this many times its middle neighbour.
 
 
@@ -60,6 +61,12 @@ def sample_of(weights: Floats, size: int) -> tuple[Ints, Floats]:
     if len(weights) > size:
         return spread_sample(weights, size)
     return np.arange(len(weights)), weights
+
+
+def tempered(copies: Floats) -> Floats:
+    """A few heavy points must not pass for the clusters, and all others for their background."""
+    place = int(_USUAL * len(copies))
+    return np.minimum(copies, np.partition(copies, place)[place])
 
 
 def read_relief(index: Index, weights: Floats) -> Relief:
@@ -109,7 +116,7 @@ def find_landscape(
             tree.delta[peaks],
             cliff,
         ),
-        Sample(basin[sample], smooth[sample], copies),
+        Sample(basin[sample], smooth[sample], tempered(copies)),
         c,
     )
     links = relief.uphill.copy()

@@ -41,6 +41,7 @@ class Merges(NamedTuple):
     score: Floats  # never below that of an earlier merge of candidates
     turn: Ints  # the merge's place in time
     mass: Floats  # of the lighter of the two groups; for a peak never ended, of its own
+    size: Floats  # the points in the smaller of the two groups; 0 for a peak never ended
     rise: Floats  # of the ended group's broad top above its highest saddle, when last looked at
 
 
@@ -66,7 +67,7 @@ def merge_basins(basins: Floats, borders: Borders, gauge: Gauge, c: Coefficients
     groups = _Groups(
         basins.copy(), np.zeros((n, 2)), root, head, tail, following, ends, borders.table, slot
     )
-    merges = Merges(into, np.full(n, np.inf), turn, np.empty(n), np.full(n, np.inf))
+    merges = Merges(into, np.full(n, np.inf), turn, np.empty(n), np.zeros(n), np.full(n, np.inf))
     _merge_all(groups, gauge, c, merges)
     merges.mass[into < 0] = groups.table[into < 0, MASS]
     return merges
@@ -106,6 +107,7 @@ def _merge_all(groups: _Groups, gauge: Gauge, c: Coefficients, out: Merges) -> N
         out.into[lower], out.turn[lower] = into, turn
         out.score[lower] = reached if reached > 0 else score
         out.mass[lower] = min(groups.table[upper, MASS], groups.table[lower, MASS])
+        out.size[lower] = min(groups.table[upper, SIZE], groups.table[lower, SIZE])
         _unite(groups, upper, lower, side, gauge.k)
         turn += 1
         keys[upper] = groups.table[upper, SIZE] - _EARLY

@@ -19,6 +19,7 @@ _STARTS = np.arange(9, 31) / 10  # The depths from which a background is looked 
 _STALL, _STALL_SHARE, _ERRORS = 0.3, 0.35, 1.5
 _STEEPEST = 2.5  # The rate of thinning in a uniform cloud, in which depth is only error.
 _LEAST_SHARE, _LEAST_COUNT = 0.015, 8  # Fewer points are no background.
+_EXCESS = 2.0  # Nor are those within this many standard errors of what a clean tail holds.
 _CLEAR_DEPTH = 1.5  # Points this deep tell how high the background is.
 _ABOVE_TYPICAL, _ABOVE_ROOM = 1.2, 2.0  # Noise reaches this far above their two medians.
 _LEAST_DEPTH = 0.7  # No point with half its cluster's median density is background.
@@ -113,5 +114,8 @@ def _thinning_stalls(depth: Floats, weights: Floats) -> bool:
     at_first = min(math.log((first[0] + 1) / (second[0] + 1)), _STEEPEST * _BAND)
     upper, lower = first - second + 1, second - third + 1
     later = np.log(upper / lower) + _ERRORS * np.sqrt(1 / upper + 1 / lower)
+    # A clean tail falls as it began, and at least as fast as a Gaussian one.
+    tail = first[0] * np.exp(-max(at_first / _BAND, 1) * starts[1])
     enough = second >= max(_LEAST_SHARE * len(depth), _LEAST_COUNT)
+    enough &= second > tail + _EXCESS * np.sqrt(tail)
     return bool((enough & (later < _STALL + _STALL_SHARE * at_first))[1:].any())

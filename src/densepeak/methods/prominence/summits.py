@@ -9,6 +9,7 @@ from densepeak.methods.peaks import spread_labels
 from densepeak.methods.prominence import noise
 from densepeak.methods.prominence.evidence import Coefficients
 from densepeak.methods.prominence.merging import Merges
+from densepeak.methods.prominence.terrain import NEIGHBORS
 from densepeak.runtime.arrays import Bools, Floats, Ints
 
 _FOLD = 10.0  # Points of score that multiply a prominence by e.
@@ -16,6 +17,7 @@ _DISSOLVED = 0.1  # The most prominence that a false cluster keeps: less than an
 _LOW_GROUND = 1.0  # A depth.
 _CLEAR = 2.0  # Given a count, a peak this prominent comes before any doubtful one.
 _CROWD = 6  # Beyond this many, doubtful splits are a pattern, and cost no more.
+_PLAIN = 50.0  # A higher score raises par no further.
 _AMPLE = 4.0  # Given a count, more prominence than this does not make up for a small size.
 _SIZE_POWER = 1 / 3
 
@@ -53,7 +55,7 @@ def find_summits(merges: Merges, peaks: Peaks, sample: Sample, c: Coefficients) 
     """Make the automatic cut, and judge by its clusters what is noise."""
     merges = join_parts(merges, peaks.above, peaks.distance)
     into, prominence = merges.into, prominence_of(merges.score, c)
-    centers = np.flatnonzero(believed(merges.score, c))
+    centers = np.flatnonzero(believed(merges.score, merges.size, c))
     cluster = spread_labels(into, centers)
     level = noise.median_heights(
         sample.height, cluster[sample.basin], sample.weights, peaks.height[centers]
@@ -141,16 +143,21 @@ def prominence_of(score: Floats, c: Coefficients) -> Floats:
     return np.where(score < np.inf, finite, np.inf)
 
 
-def believed(score: Floats, c: Coefficients) -> Bools:
+def believed(score: Floats, size: Floats, c: Coefficients) -> Bools:
     """The peaks that are centres when no count is given.
 
     A cut earns what each score that it keeps is above par, and more for a wide gap below the last.
-    So a doubtful split is dropped beside clear ones, and kept among its like.
+    So a doubtful split is dropped beside clear ones, and kept among its like. One cloud may have a
+    good split by chance, but seldom several that each part off a whole neighbour list.
     """
-    ranked = np.minimum(-np.sort(-score[score > 0]), c.sure)
+    ranked = -np.sort(-score[score > 0])
+    par = c.par + c.contrast * (min(ranked[1:].max(initial=0), _PLAIN) - c.sure)
+    ranked = np.minimum(ranked, c.sure)
     below = np.append(ranked[1:], 0.0)
     doubtful = np.clip(np.cumsum(ranked < c.sure), 1, _CROWD)
-    worth = np.cumsum(ranked - c.par - c.crowd * np.log(doubtful)) + c.clearance * (ranked - below)
+    worth = np.cumsum(ranked - par - c.crowd * np.log(doubtful)) + c.clearance * (ranked - below)
+    sizeable = -np.sort(-score[(score > 0) & (size >= NEIGHBORS)])
+    worth[0] -= c.support * sizeable[1:_CROWD].sum()
     return score >= float(ranked[np.where(ranked > below, worth, -np.inf).argmax()])
 
 
