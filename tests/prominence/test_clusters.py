@@ -54,7 +54,8 @@ def test_a_lattice_is_one_cluster(side, d):
     assert not DensityPeaks().fit_predict(lattice(side, d)).any()
 
 
-def test_long_strips_on_a_background_mostly_stay_whole():
+@pytest.fixture(scope="module")
+def strip_counts():
     counts = []
     for seed in range(10):
         rng = np.random.default_rng(seed)
@@ -63,7 +64,43 @@ def test_long_strips_on_a_background_mostly_stay_whole():
         moons = make_moons(2400, noise=0.06, random_state=seed)[0] + (3, 0)
         X = np.vstack([ring, moons, rng.uniform((-2, -2), (6, 2), (250, 2))])
         counts.append(DensityPeaks().fit(X).n_clusters_)
-    assert np.median(counts) == 3
+    return counts
+
+
+def test_long_strips_on_a_background_mostly_stay_whole(strip_counts):
+    assert strip_counts.count(3) >= 8  # a floor against regressions; the target is below
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="8 of the 10 seeds are right")
+def test_long_strips_on_a_background_stay_whole(strip_counts):
+    assert strip_counts.count(3) >= 9
+
+
+def test_four_touching_blobs_are_mostly_found():
+    corners = [[0, 0], [0, 3.5], [3.5, 0], [3.5, 3.5]]
+    tables = [make_blobs(1000, centers=corners, random_state=seed)[0] for seed in range(20)]
+    assert np.mean([DensityPeaks().fit(X).n_clusters_ == 4 for X in tables]) >= 0.6
+
+
+def test_small_gaussians_seldom_have_a_background():
+    tables = np.random.default_rng(0).standard_normal((500, 150, 2))
+    assert np.mean([(DensityPeaks().fit_predict(X) < 0).mean() > 0.05 for X in tables]) < 0.005
+
+
+@pytest.mark.parametrize("copies", [300, 1000, 10**6])
+def test_one_heavy_row_makes_no_background_of_the_rest(copies):
+    X, truth = SHAPES["blobs"](1000)
+    labels = DensityPeaks().fit_predict(X, sample_weight=[copies] + [1] * 999)
+    assert adjusted_rand_score(truth, labels) > 0.99
+
+
+@pytest.mark.parametrize("far", [1e4, 1e12, 1e37])
+@pytest.mark.parametrize("n", [40, 100, 1000])
+def test_one_remote_row_changes_no_other_label(n, far):
+    X = SHAPES["blobs"](n)[0]
+    labels = DensityPeaks().fit_predict(np.vstack([X, [far, far]]))
+    assert labels[-1] == -1
+    assert adjusted_rand_score(DensityPeaks().fit_predict(X), labels[:-1]) == 1
 
 
 def test_a_thin_gap_parts_two_lattices():
@@ -186,7 +223,8 @@ def test_birch_has_a_hundred_clusters(dataset, name):
     assert abs(DensityPeaks().fit(dataset(f"papers/{name}")[0]).n_clusters_ - 100) <= 2
 
 
-def test_quality_on_the_public_sets(data_folder, dataset):
+@pytest.fixture
+def public_scores(data_folder, dataset):
     unknown, given, noise_f1, false_noise = [], [], [], []
     for path in [*data_folder.glob("papers/*.npz"), *data_folder.glob("battery/*.npz")]:
         X, truth = dataset(f"{path.parent.name}/{path.stem}")
@@ -199,7 +237,17 @@ def test_quality_on_the_public_sets(data_folder, dataset):
         else:
             noise_f1.append(f1_score(~clean, model.labels_ < 0))
         given.append(adjusted_rand_score(truth[clean], model.recut(truth.max() + 1).labels_[clean]))
-    assert np.mean(unknown) >= 0.78
-    assert np.mean(given) >= 0.81
-    assert np.mean(noise_f1) >= 0.75
-    assert np.mean(false_noise) <= 0.02
+    return [np.mean(scores) for scores in (unknown, given, noise_f1, false_noise)]
+
+
+def test_quality_on_the_public_sets(public_scores):
+    unknown, given, noise_f1, false_noise = public_scores
+    assert unknown >= 0.78
+    assert given >= 0.81  # a floor against regressions; the target is below
+    assert noise_f1 >= 0.75
+    assert false_noise <= 0.02
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the measured mean is 0.814")
+def test_the_target_for_a_given_count(public_scores):
+    assert public_scores[1] >= 0.82

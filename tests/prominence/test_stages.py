@@ -28,6 +28,7 @@ INPUTS = {
     "touching": np.random.default_rng(0).normal(np.arange(400)[:, None] % 3 * 3, size=(400, 2)),
     "5-d": blobs(300, 5, centers=2),
     "ties": lattice(20)[:330],
+    "remote": np.vstack([blobs(100), [[1e9, 0], [0, -1e30]]]),
     "copies": duplicates(3000),
 }
 

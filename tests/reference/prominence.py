@@ -8,7 +8,7 @@ from numba import njit
 from scipy.spatial.distance import cdist
 
 from densepeak.methods.prominence import basins as columns
-from densepeak.methods.prominence import evidence
+from densepeak.methods.prominence import evidence, merging
 
 
 @njit
@@ -97,6 +97,10 @@ def merge_scores(basins, crossings, gauge):
         upper, lower = sorted((a, b), key=lambda g: (-groups[g][columns.TOP], g))
         reached = max(reached, score)
         scores[lower] = reached if reached > 0 else score
+        fall = groups[upper][columns.TOP] - groups[lower][columns.TOP]
+        if groups[lower][columns.SIZE] == 1 and fall > merging.REMOTE * gauge.dimension:
+            crossings = [(ends, row) for ends, row in crossings if lower not in ends]
+            continue
         groups[upper] = combine([groups[a], groups[b]], columns.TOP)
         cuts[upper] += [*cuts[lower], cut]
         owner[owner == lower] = upper

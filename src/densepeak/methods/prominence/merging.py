@@ -6,6 +6,7 @@ the candidates merge, the weakest first. Each merge ends the lower of the two gr
 """
 
 import heapq
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import Pointer, flat, shifted
 
 _EARLY = 2.0**32  # Taken off a size, it puts a group in the queue before every score.
+REMOTE = math.log(100)  # A lone point with neighbours 100 times farther than a peak's is remote.
 
 
 class Merges(NamedTuple):
@@ -108,7 +110,10 @@ def _merge_all(groups: _Groups, gauge: Gauge, c: Coefficients, out: Merges) -> N
         out.score[lower] = reached if reached > 0 else score
         out.mass[lower] = min(groups.table[upper, MASS], groups.table[lower, MASS])
         out.size[lower] = min(groups.table[upper, SIZE], groups.table[lower, SIZE])
-        _unite(groups, upper, lower, side, gauge.k)
+        if groups.table[lower, SIZE] == 1 and tops[upper] - tops[lower] > REMOTE * gauge.dimension:
+            _adopt(groups, upper, lower)
+        else:
+            _unite(groups, upper, lower, side, gauge.k)
         turn += 1
         keys[upper] = groups.table[upper, SIZE] - _EARLY
         heapq.heappush(queue, (keys[upper], upper))
@@ -194,6 +199,17 @@ def _weakest_side(
             best, best_score, best_rank = side, score, (cost, across)
         side = flat(groups.following)[side]
     return best, best_score, saddle
+
+
+@inline
+def _adopt(groups: _Groups, upper: int, lower: int) -> None:
+    """Take in a remote point without its height and edges, which would swamp every mean."""
+    groups.table[upper, MASS] += groups.table[lower, MASS]
+    groups.root[lower] = upper
+    side = groups.head[lower]
+    while side >= 0:
+        groups.ends[side] = groups.ends[side ^ 1] = -1
+        side = groups.following[side]
 
 
 @inline

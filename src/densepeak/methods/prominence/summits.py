@@ -17,7 +17,7 @@ _DISSOLVED = 0.1  # The most prominence that a false cluster keeps: less than an
 _LOW_GROUND = 1.0  # A depth.
 _CLEAR = 2.0  # Given a count, a peak this prominent comes before any doubtful one.
 _CROWD = 6  # Beyond this many, doubtful splits are a pattern, and cost no more.
-_PLAIN = 50.0  # A higher score raises par no further.
+_PLAIN = 30.0  # A higher score raises par no further.
 _AMPLE = 4.0  # Given a count, more prominence than this does not make up for a small size.
 _SIZE_POWER = 1 / 3
 
