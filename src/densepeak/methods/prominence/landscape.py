@@ -66,7 +66,7 @@ def sample_of(weights: Floats, size: int) -> tuple[Ints, Floats]:
 def tempered(copies: Floats) -> Floats:
     """A few heavy points must not pass for the clusters, and all others for their background."""
     place = int(_USUAL * len(copies))
-    return np.minimum(copies, np.partition(copies, place)[place])
+    return np.minimum(copies, float(np.partition(copies, place)[place]))
 
 
 def read_relief(index: Index, weights: Floats) -> Relief:
