@@ -6,18 +6,17 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from densepeak.methods.peaks import PeakTree, link_peaks
+from densepeak.methods.peaks import CLOSEST, PeakTree, link_peaks
 from densepeak.methods.reverse.graph import usable_neighbors
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat
 from densepeak.runtime.workers import Workers
-from densepeak.search.index import Index, Neighbors, Standing
+from densepeak.search.index import Index, Neighbors
 from densepeak.search.metric import Metric
 
 # From rows of distances, in units, to one number for each row.
 Density: TypeAlias = Callable[[Floats], Floats]
-_CLOSEST = 6  # Six in seven points have a denser one among this many neighbours.
 _BLOCK = 2**15  # Entries that NumPy takes at once, so that its temporaries stay in the cache.
 
 
@@ -40,37 +39,9 @@ def neighbor_peaks(
     k, metric, workers = usable_neighbors(k, index, weights.sum()), index.metric, index.workers
     rows = count_copies(index.k_nearest(min(k, len(index) - 1)), weights, k, workers)
     unit = float(unit or median_unit(metric.distance(rows.reduced[:, -1]), weights))
-    closest = Neighbors(rows.ids, rows.reduced[:, :_CLOSEST].copy())
+    closest = Neighbors(rows.ids, rows.reduced[:, :CLOSEST].copy())
     near, density = in_units(rows, metric, unit, density_of, workers)
-    return link_peaks(index, density, _denser_listed(index, density, closest)), near, unit
-
-
-def _denser_listed(index: Index, density: Floats, closest: Neighbors) -> Neighbors | None:
-    """The nearest denser points, searching only for the few that have none among their closest."""
-    n = len(index)
-    if index.metric.name == "precomputed":  # A sparse graph has its own way to them.
-        return None
-    found = Neighbors(np.empty(n, np.int32), np.empty(n))
-    index.workers.run(_first_denser, n, closest, density, found, grain=4096)
-    peaks = np.flatnonzero(found.ids < 0).astype(np.int32)
-    standing = Standing(density[peaks], peaks)
-    searched = index.nearest_denser(density, index.points[peaks], standing)
-    found.ids[peaks], found.reduced[peaks] = searched
-    return found
-
-
-@kernel
-def _first_denser(
-    start: int, stop: int, closest: Neighbors, densities: Floats, found: Neighbors
-) -> None:
-    density, k, depth = flat(densities), closest.ids.shape[1], closest.reduced.shape[1]
-    for i in range(start, stop):
-        parent, at = -1, 0
-        for column in range(depth - 1, -1, -1):
-            j = flat(closest.ids)[i * k + column]
-            denser = (density[j] > density[i]) | ((density[j] == density[i]) & (j < i))
-            parent, at = (j, column) if denser else (parent, at)
-        flat(found.ids)[i], flat(found.reduced)[i] = parent, flat(closest.reduced)[i * depth + at]
+    return link_peaks(index, density, closest), near, unit
 
 
 def count_copies(found: Neighbors, weights: Floats, k: int, workers: Workers) -> Neighbors:

@@ -12,8 +12,10 @@ from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat
 from densepeak.runtime.workers import Workers
-from densepeak.search.index import Index, Neighbors
+from densepeak.search.index import Index, Neighbors, Standing
 from densepeak.search.rows import Rows
+
+CLOSEST = 6  # Six in seven points have a denser one among this many neighbours.
 
 
 class PeakTree(NamedTuple):
@@ -32,12 +34,42 @@ class PeakTree(NamedTuple):
         return gamma
 
 
-def link_peaks(index: Index, density: Floats, denser: Neighbors | None = None) -> PeakTree:
-    """Find each point's parent and delta. `denser` is `index.nearest_denser`, if it is known."""
-    parent, reduced = denser or index.nearest_denser(density)
+def link_peaks(index: Index, density: Floats, closest: Neighbors | None = None) -> PeakTree:
+    """Find each point's parent and delta. Its `closest` neighbours spare most of the search."""
+    if closest is None or index.metric.name == "precomputed":  # A graph has its own way to them.
+        parent, reduced = index.nearest_denser(density)
+    else:
+        parent, reduced = _denser_listed(index, density, closest)
     top = int(density.argmax())
     reduced[top] = index.reduced_distances(index.points[top : top + 1]).max()
     return PeakTree(density, index.metric.distance(reduced), parent)
+
+
+def _denser_listed(index: Index, density: Floats, closest: Neighbors) -> Neighbors:
+    """The nearest denser points, searching only for the few that have none among their closest."""
+    n = len(index)
+    found = Neighbors(np.empty(n, np.int32), np.empty(n))
+    index.workers.run(_first_denser, n, closest, density, found, grain=4096)
+    peaks = np.flatnonzero(found.ids < 0).astype(np.int32)
+    standing = Standing(density[peaks], peaks)
+    searched = index.nearest_denser(density, index.points[peaks], standing)
+    found.ids[peaks], found.reduced[peaks] = searched
+    return found
+
+
+@kernel
+def _first_denser(
+    start: int, stop: int, closest: Neighbors, densities: Floats, found: Neighbors
+) -> None:
+    density, k, width = flat(densities), closest.ids.shape[1], closest.reduced.shape[1]
+    for i in range(start, stop):
+        parent, at = -1, 0
+        for column in range(min(width, CLOSEST) - 1, -1, -1):
+            j = flat(closest.ids)[i * k + column]
+            denser = (density[j] > density[i]) | ((density[j] == density[i]) & (j < i))
+            parent, at = (j, column) if denser else (parent, at)
+        flat(found.ids)[i] = parent
+        flat(found.reduced)[i] = flat(closest.reduced)[i * width + at] if parent >= 0 else np.inf
 
 
 def rank_centers(tree: PeakTree, centers: Ints) -> Ints:

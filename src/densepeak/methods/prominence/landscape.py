@@ -81,8 +81,8 @@ def read_relief(index: Index, weights: Floats) -> Relief:
     peaks, basin = find_basins(uphill)
     basins = tally_basins(basin, len(peaks), terrain, roughness, weights)
     pieces = tally_borders(neighbors, basin, len(peaks), terrain, gauge, workers)
+    tree = link_peaks(index, terrain.height, neighbors)
     del neighbors
-    tree = link_peaks(index, terrain.height)
     smooth = smooth_heights(terrain, gauge)
     reach = REACH * index.metric.distance(terrain.half_limit)
     return Relief(gauge, tree, smooth, reach, uphill, basin, peaks, basins, join_borders(pieces))
