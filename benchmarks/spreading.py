@@ -130,13 +130,14 @@ def spill(rows, limit, partitions):
     import dask.dataframe as dd
 
     folder = area.parquet_blobs(rows)
-    with dask_client(workers=2, memory_limit=f"{limit}MB"):
+    with dask_client(workers=2, memory_limit=f"{limit}MB") as client:
+        workers = set(client.nthreads())
         began, data = time.perf_counter(), dd.read_parquet(folder)
         with distributed.fit(area.counting_peaks(rows), data, partitions=partitions) as result:
             total = area.label_sum(result.labelled)
-        seconds = time.perf_counter() - began
+        seconds, lost = time.perf_counter() - began, workers - set(client.nthreads())
     click.echo(f"{rows * 24 // 10**6:,} MB of coordinates in {2 * limit:,} MB: {seconds:.0f} s")
-    click.echo(f"the labels add up to {total}; {result.stats}")
+    click.echo(f"{len(lost)} workers were restarted; the labels add up to {total}; {result.stats}")
 
 
 if __name__ == "__main__":

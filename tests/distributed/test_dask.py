@@ -41,9 +41,45 @@ def test_every_method(client, estimator):
     assert_array_equal(collected(result.predict(as_array(new)))["cluster"], model.predict(new))
 
 
-def test_the_peer_to_peer_shuffle(client, monkeypatch):
+def test_batches_that_travel_in_bundles(client, monkeypatch):
     monkeypatch.setattr(engine, "DIRECT_BATCHES", 1)
     fit_both(DPC(4), MIXED, spread=as_array, partitions=5, partitioner="voronoi")
+
+
+def test_a_crowded_channel_holds_only_what_a_worker_can_spill(client, monkeypatch):
+    def deal(task, frame):
+        rows = frame.numbers(["x0"]).ravel()
+        for to in range(9):
+            task.send("rows", to, rows[to::9])
+
+    def take(task, rows):
+        return rows
+
+    def shuffles(dask_scheduler):
+        return [key for key in dask_scheduler.tasks if "shuffle" in str(key)]
+
+    monkeypatch.setattr(engine, "DIRECT_BATCHES", 1)
+    dask, rows = engine.DaskEngine(), np.arange(9.0 * 9 * 100)
+    dask.partitions = 9
+    channel = dask.step(deal, dask.read(da.from_array(rows[:, None], chunks=900)))["rows"]
+    assert not client.run_on_scheduler(shuffles)
+    assert [len(batches) for batches in channel.stored.values()] == [3] * 9
+    for to, received in dask.step(take, channel).reports.items():
+        assert_array_equal(received, rows[to::9])
+
+
+def test_a_batch_does_not_keep_its_senders_output_alive():
+    output = np.arange(100)
+    batch = engine._batch((None, {("rows", 0): {"values": output[:3]}}), ("rows", 0))
+    assert_array_equal(batch["values"], [0, 1, 2])
+    assert not np.shares_memory(batch["values"], output)
+
+
+def test_the_labelled_rows_outlive_their_result(client):
+    labelled = distributed.fit(DPC(4), as_array(MIXED)).labelled
+    gc.collect()
+    client.submit(int, pure=False).result()  # By now the scheduler knows what was released.
+    assert_array_equal(labelled.compute()["cluster"], DPC(4).fit_predict(MIXED))
 
 
 def test_a_frame_keeps_its_index_and_types(client):

@@ -52,6 +52,13 @@ def test_bad_input_is_named(data, options, message):
         distributed.fit(DPC(), data, **options)
 
 
+@pytest.mark.parametrize(("estimator", "bits"), [(DPC(), 53), (NDKMeans(2), 1023)])
+def test_weights_that_overflow_only_together_are_refused(estimator, bits):
+    data = [pd.DataFrame({"a": [float(a)], "w": 2.0 ** (bits - 1)}) for a in range(5)]
+    with pytest.raises(ValueError, match=rf"column 'w' must add up to less than 2\*\*{bits}"):
+        distributed.fit(estimator, data, sample_weight="w")
+
+
 def test_a_row_without_a_place_is_numbered_across_the_partitions():
     with pytest.raises(ValueError, match="row 50 has latitude 120"):
         distributed.fit(DPC(metric="haversine"), frames(a=with_gap(50, 120)))

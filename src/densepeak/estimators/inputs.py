@@ -79,8 +79,13 @@ def check_weights(sample_weight: Any, n_rows: int, *, whole: bool = True) -> Flo
         )
     if not weights.any():
         raise ValueError("sample_weight is all zero: at least one weight must be positive")
-    bits = 53 if whole else 1023
     with np.errstate(over="ignore"):
-        if weights.sum() >= 2.0**bits:
-            raise ValueError(f"sample_weight must add up to less than 2**{bits}")
+        check_total_weight(weights.sum(), "sample_weight", whole=whole)
     return np.require(weights, requirements=["C", "A", "W", "E"])
+
+
+def check_total_weight(total: float, name: str, *, whole: bool) -> None:
+    """Counts of copies must add up exactly, and other weights must not overflow."""
+    bits = 53 if whole else 1023
+    if total >= 2.0**bits:
+        raise ValueError(f"{name} must add up to less than 2**{bits}")

@@ -37,6 +37,12 @@ def take(batch: Batch, rows: Ints) -> Batch:
     return taken
 
 
+def detached(batch: Batch) -> Batch:
+    """The same rows, in arrays that keep no larger buffer alive."""
+    own: Batch = _each(partial(np.require, requirements=["O"]), batch)
+    return own
+
+
 def concatenate(*batches: Batch | None) -> Batch:
     """The rows of the batches that there are, in arrays of the form that kernels take."""
 

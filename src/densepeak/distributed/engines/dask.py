@@ -1,11 +1,13 @@
 """The engine for Dask. A channel is futures, which the scheduler frees once nothing holds them."""
 
 import gc
-import pickle
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from functools import partial
-from operator import getitem
-from typing import Any
+from itertools import chain, islice
+from math import isqrt
+from typing import Any, NamedTuple
 
 import dask
 import dask.array as da
@@ -13,15 +15,23 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from distributed import Future, get_client, wait
+from distributed import Future, get_client
 
 from densepeak.distributed.engines.base import Channel, Engine, Receipt, Work
-from densepeak.distributed.engines.batches import concatenate
+from densepeak.distributed.engines.batches import concatenate, detached
 from densepeak.distributed.engines.frames import PandasFrame
 
 # A batch is handed over by a task of its own. Beyond this many on one channel for each sender,
-# which would grow as the square of the partitions, they go through Dask's peer-to-peer shuffle.
+# which would grow as the square of the partitions, they travel in bundles. Dask's peer-to-peer
+# shuffle would do without those tasks, but it makes several copies that a worker cannot spill.
 DIRECT_BATCHES = 48
+
+_Route = tuple[str, int]  # a channel and a partition
+
+
+class _Sender(NamedTuple):
+    output: Future  # of a receipt or None, and batches by route
+    sizes: dict[_Route, int]
 
 
 class DaskEngine(Engine):
@@ -43,7 +53,7 @@ class DaskEngine(Engine):
         if isinstance(data, da.Array):
             data = data.rechunk({1: -1})
         parts = np.ravel(np.array(data.to_delayed(), object))
-        frames = self.client.compute([dask.delayed(PandasFrame)(part) for part in parts])
+        frames = self.client.compute([dask.delayed(_frame)(part) for part in parts])
         counts = self.client.gather(self.client.map(_count, frames, pure=False))
         sizes = {number: count for number, count in enumerate(counts) if count}
         return Channel(sizes, {number: [frame] for number, frame in enumerate(frames)})
@@ -52,15 +62,13 @@ class DaskEngine(Engine):
         self, data: Any, added: dict[str, type], work: Work, inputs: Sequence[Channel]
     ) -> Any:
         extend = dask.delayed(partial(_extend, added, work), pure=False)
-        # A future among a task's own arguments would stay alive in a local scheduler's log.
-        parts = [
-            extend(
-                dask.delayed(frame),
-                number,
-                [list(map(dask.delayed, own)) for own in _inputs_of(number, inputs[1:])],
-            )
-            for number, (frame,) in inputs[0].stored.items()
-        ]
+        parts = []
+        for number, frame in inputs[0].stored.items():
+            # The graph must hold the futures, and Dask drops those within a list. A bare one among
+            # a task's arguments would stay alive in a local scheduler's log.
+            own = _inputs_of(number, inputs[1:])
+            futures = map(dask.delayed, chain(frame, *own))
+            parts.append(extend(number, list(map(len, own)), *futures))
         meta = _prototype(data).extended(added, work, 0, [])
         known = isinstance(data, dd.DataFrame) and data.known_divisions
         divisions = data.divisions if known and data.npartitions == len(parts) else None
@@ -73,46 +81,56 @@ class DaskEngine(Engine):
         numbers, name = list(inputs[0].sizes), work.function.__name__.strip("_")
         arguments = [_inputs_of(number, inputs) for number in numbers]
         tasks = self.client.map(partial(_call, work), numbers, arguments, key=name, pure=False)
-        gathered = self.client.gather(self.client.map(getitem, tasks, [0] * len(tasks), pure=False))
-        receipts: dict[int, Receipt] = dict(zip(numbers, gathered, strict=True))
-        outputs = dict(zip(numbers, tasks, strict=True))
-
-        def store(channel: str) -> dict[int, list[Future]]:
-            routes = [
-                (sender, to)
-                for sender, receipt in receipts.items()
-                for name, to in receipt.sizes
-                if name == channel
-            ]
-            direct = len(routes) <= DIRECT_BATCHES * len(tasks)
-            return (self._hand_over if direct else self._shuffle)(channel, outputs, routes)
-
-        return receipts, store
+        # The priority takes each receipt before its task's output can be moved to disk.
+        receipts = self.client.gather(self.client.map(_receipt, tasks, pure=False, priority=1))
+        senders = [_Sender(t, receipt.sizes) for t, receipt in zip(tasks, receipts, strict=True)]
+        counts = Counter(channel for sender in senders for channel, _ in sender.sizes)
+        crowded = [channel for channel, n in counts.items() if n > DIRECT_BATCHES * len(tasks)]
+        direct = [
+            _Sender(output, {route: n for route, n in sizes.items() if route[0] not in crowded})
+            for output, sizes in senders
+        ]
+        stored = self._hand_over(direct)
+        for channel in crowded:
+            stored |= self._hand_over(self._relays(channel, senders))
+        return dict(zip(numbers, receipts, strict=True)), stored.__getitem__
 
     def close(self) -> None:
         """A channel's futures go with the channel, but Dask's collections hold theirs in cycles."""
         gc.collect()
 
-    def _hand_over(
-        self, channel: str, outputs: dict[int, Future], routes: list[tuple[int, int]]
-    ) -> dict[int, list[Future]]:
-        senders, keys = zip(*((outputs[s], (channel, to)) for s, to in routes), strict=True)
-        stored: dict[int, list[Future]] = {}
-        batches = self.client.map(_batch, senders, keys, key=channel, pure=False)
-        for (_, to), batch in zip(keys, batches, strict=True):
-            stored.setdefault(to, []).append(batch)
+    def _hand_over(self, senders: list[_Sender]) -> dict[str, dict[int, list[Future]]]:
+        """The batches by channel and partition. Taken sender by sender, each is read back once."""
+        outputs = [sender.output for sender in senders for _ in sender.sizes]
+        routes = [route for sender in senders for route in sender.sizes]
+        batches = self.client.map(_batch, outputs, routes, pure=False) if routes else []
+        stored: dict[str, dict[int, list[Future]]] = {}
+        for (channel, to), batch in zip(routes, batches, strict=True):
+            stored.setdefault(channel, {}).setdefault(to, []).append(batch)
         return stored
 
-    def _shuffle(
-        self, channel: str, outputs: dict[int, Future], routes: list[tuple[int, int]]
-    ) -> dict[int, list[Future]]:
-        receivers = sorted({to for _, to in routes})
-        parcels = [dask.delayed(_parcels)(out, channel, sender) for sender, out in outputs.items()]
-        table = dd.from_delayed(parcels, _parcels((None, {}), channel, 0), verify_meta=False)
-        table = table.set_index("to", divisions=[*receivers, receivers[-1]], shuffle_method="p2p")
-        batches = self.client.compute([dask.delayed(_unpack)(part) for part in table.to_delayed()])
-        wait(batches)
-        return {to: [batch] for to, batch in zip(receivers, batches, strict=True)}
+    def _relays(self, channel: str, senders: list[_Sender]) -> list[_Sender]:
+        """Senders in place of these, each with what a run of them has for a block of partitions."""
+        width = isqrt(self.partitions - 1) + 1
+        bundles: defaultdict[tuple[int, int], dict[_Route, int]] = defaultdict(dict)
+        for number, sender in enumerate(senders):
+            for (name, to), rows in sender.sizes.items():
+                if name == channel:
+                    bundles[number, to // width][name, to] = rows
+        outputs = [senders[number].output for number, _ in bundles]
+        parts = self.client.map(_bundle, outputs, list(map(list, bundles.values())), pure=False)
+        # A relay holds no more than a mean partition, unless one bundle does.
+        most = sum(sum(sizes.values()) for sizes in bundles.values()) / self.partitions
+        runs: list[tuple[list[Future], Counter[_Route]]] = []
+        latest: dict[int, tuple[list[Future], Counter[_Route]]] = {}
+        for ((_, block), sizes), part in zip(bundles.items(), parts, strict=True):
+            if block not in latest or latest[block][1].total() + sum(sizes.values()) > most:
+                latest[block] = [], Counter()
+                runs.append(latest[block])
+            latest[block][0].append(part)
+            latest[block][1].update(sizes)
+        members, totals = zip(*runs, strict=True)
+        return list(map(_Sender, self.client.map(_relay, members, pure=False), totals))
 
 
 def _prototype(data: Any) -> PandasFrame:
@@ -127,6 +145,11 @@ def _inputs_of(number: int, inputs: Sequence[Channel]) -> list[list[Future]]:
     return [channel.stored[number] if number in channel.sizes else [] for channel in inputs]
 
 
+def _frame(rows: Any) -> PandasFrame:
+    pa.default_memory_pool().release_unused()  # Arrow keeps what it took to read a file.
+    return PandasFrame(rows)
+
+
 def _count(frame: PandasFrame) -> int:
     return len(frame.rows)
 
@@ -135,23 +158,31 @@ def _call(work: Work, number: int, inputs: Any) -> Any:
     return work(number, inputs)
 
 
-def _batch(output: Any, key: tuple[str, int]) -> Any:
-    return output[1][key]
+def _receipt(output: Any) -> Any:
+    return deepcopy(output[0])
+
+
+def _batch(output: Any, route: _Route) -> Any:
+    """Dask counts a view as its own bytes, though it keeps all of an output read from disk."""
+    return detached(output[1][route])
+
+
+def _bundle(output: Any, routes: list[_Route]) -> dict[_Route, Any]:
+    return {route: _batch(output, route) for route in routes}
+
+
+def _relay(bundles: list[dict[_Route, Any]]) -> tuple[None, dict[_Route, Any]]:
+    routes = {route for bundle in bundles for route in bundle}
+    return None, {r: concatenate(*(bundle.get(r) for bundle in bundles)) for r in routes}
 
 
 def _extend(
-    added: dict[str, type], work: Work, frame: PandasFrame, number: int, inputs: Any
+    added: dict[str, type],
+    work: Work,
+    number: int,
+    counts: list[int],
+    frame: PandasFrame,
+    *batches: Any,
 ) -> pd.DataFrame:
-    return frame.extended(added, work, number, inputs)
-
-
-def _parcels(output: Any, channel: str, sender: int) -> pd.DataFrame:
-    sent = {
-        to: pickle.dumps(batch, 5) for (name, to), batch in output[1].items() if name == channel
-    }
-    payloads = pd.array(list(sent.values()), pd.ArrowDtype(pa.large_binary()))
-    return pd.DataFrame({"to": np.array(list(sent), np.int64), "sender": sender, "batch": payloads})
-
-
-def _unpack(parcels: pd.DataFrame) -> Any:
-    return concatenate(*map(pickle.loads, parcels.sort_values("sender")["batch"]))
+    rest = iter(batches)
+    return frame.extended(added, work, number, [list(islice(rest, count)) for count in counts])

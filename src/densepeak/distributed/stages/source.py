@@ -9,7 +9,7 @@ import numpy as np
 
 from densepeak.distributed.engines.base import ALONE, BadInput, Channel, Engine, Frame, Task, Work
 from densepeak.distributed.stages.partitioners import row_hashes
-from densepeak.estimators.inputs import check_weights
+from densepeak.estimators.inputs import check_total_weight, check_weights
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.metric import Metric
 from densepeak.search.rows import distinct_rows
@@ -131,8 +131,7 @@ def survey(engine: Engine, source: Source, size: int) -> tuple[Source, Survey]:
     total = sum(scan.weight for scan in scans)
     if not total:
         raise ValueError(f"every weight in column {source.form.weight!r} is 0")
-    if source.form.whole and total >= 2.0**53:
-        raise ValueError(f"column {source.form.weight!r} must add up to less than 2**53")
+    check_total_weight(total, f"column {source.form.weight!r}", whole=source.form.whole)
     sample = np.concatenate([scan.sample for scan in scans])
     sample = sample[row_hashes(sample) <= min(scan.ceiling for scan in scans)]
     digests = {number: scan.digest for number, scan in step.reports.items()}
