@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
+from benchmarks.areas.neighbors import pykdtree_query
 from benchmarks.data import blobs, public, size, spatially_sorted
 from benchmarks.harness import Case, Contender
 from densepeak import DPC, SDPC
@@ -47,12 +48,6 @@ def same_graph(model, peer):
     """pydpc's percentile is one position off the original program's."""
     close = np.allclose(model.density_, peer.density, rtol=1e-3, atol=1e-3)
     return close and np.isclose(model.delta_, peer.delta).mean() > 0.99
-
-
-def pykdtree_query(X):
-    from pykdtree.kdtree import KDTree
-
-    return KDTree(X).query(X, k=17)
 
 
 def rand_index(ours, theirs):
