@@ -2,8 +2,8 @@ import pytest
 
 from densepeak.files.columns import Choice
 from densepeak.files.dataset import make_dataset
+from densepeak.files.options import ReadOptions
 from densepeak.files.reading import open_table
-from densepeak.files.table import ReadOptions
 
 
 @pytest.fixture

@@ -37,7 +37,7 @@ def test_arff(read):
     data = read(ARFF, "points.arff")
     assert_array_equal(data.X, X)
     assert data.columns.used == ["first axis", "y"]
-    assert data.table.cells["note"].tolist() == ["a, b", "it's", "?", "plain"]
+    assert data.table.cells["note"].to_pylist() == ["a, b", "it's", "?", "plain"]
     with pytest.raises(ValueError, match="line 12, column 'y'"):
         read(ARFF.replace("5,6", "5,six"), "points.arff")
 
@@ -100,8 +100,8 @@ def test_parquet_from_pandas_keeps_its_index_periods_and_categories_apart(read, 
     frame.set_axis(index.rename("shop")).to_parquet(tmp_path / "a.parquet")
     data = read(tmp_path / "a.parquet")
     assert_array_equal(data.X, X)
-    assert data.table.cells["shop"].tolist() == index.tolist()
-    assert data.table.cells["month"].tolist() == months.tolist()
+    assert data.table.cells["shop"].to_pylist() == index.tolist()
+    assert data.table.cells["month"].to_pandas().tolist() == months.tolist()
 
 
 def test_several_sheets_of_numbers_need_a_choice(read, tmp_path):
@@ -138,7 +138,7 @@ def test_workbook_with_notes_a_title_and_an_offset(read, tmp_path):
     book.save(tmp_path / "book.xlsx")
     data = read(tmp_path / "book.xlsx")
     assert_array_equal(data.X, X)
-    assert data.table.cells["id"].tolist() == ["007"] * 4
+    assert data.table.cells["id"].to_pylist() == ["007"] * 4
     sheet["D6"] = "#DIV/0!"
     book.save(tmp_path / "book.xlsx")
     with pytest.raises(ValueError, match="row 6, column 'y'"):
@@ -162,7 +162,7 @@ def test_a_list_of_distances_is_a_matrix(read, pairs, base):
     data = read(pair_lines(pairs, base))
     assert data.metric == "precomputed"
     assert_array_equal(data.X, cdist(X, X))
-    assert data.table.cells["point"].tolist() == list(range(base, base + 4))
+    assert data.table.cells["point"].to_pylist() == list(range(base, base + 4))
     assert read(pair_lines(pairs, base), metric="euclidean").X.shape == (len(pairs), 3)
 
 

@@ -9,15 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from densepeak.files import text as text_reader
-
-
-@pytest.fixture(autouse=True, params=["small", "large"])
-def size(request, monkeypatch):
-    """Every test here also runs on the fast path of large files."""
-    if request.param == "large":
-        monkeypatch.setattr(text_reader, "_LARGE_CHARACTERS", 0)
-
+from densepeak.files import cells, numbers
 
 CLEAN = "name,x,y\nAnn Lee,1.5,-2.25\nZoë,1234.5,4\nBo,0.125,6.5\n"
 BARE = "1.5,-2.25\n1234.5,4\n0.125,6.5\n"
@@ -204,6 +196,25 @@ def test_a_total_without_a_word_is_told_by_its_numbers(read):
     assert data.notes == ("totals and footnotes have no cluster: line 14",)
 
 
+@pytest.mark.parametrize("count", ["6", "6 2", "2 6", "6 2 3", "6,2", "6,"])
+def test_a_first_line_that_counts_the_rows_is_no_row(read, count):
+    body = (BARE * 2).replace(",", " " if "," not in count else ",")
+    if len(count) > 3:
+        body = body.replace("\n", " a\n")
+    data = read(f"{count}\n{body}")
+    assert_array_equal(data.X, X * 2)
+    assert data.notes == ("skipped line 1, which counts the rows",)
+
+
+def test_a_count_above_whole_numbers_could_be_a_row(read):
+    text = "6 2\n" + "5 9\n3 1\n" * 3
+    with pytest.raises(ValueError, match=r"line 1 .* count the 6 rows.* --skip-lines 1"):
+        read(text)
+    assert len(read(text, header=False).X) == 7
+    assert len(read(text, skip_lines=[1]).X) == 6
+    assert len(read(text + "4 4\n").X) == 8
+
+
 def test_a_word_after_30000_numbers(read):
     with pytest.raises(ValueError, match="line 30002, column 'y': 'oops'"):
         read("x,y\n" + "3,4\n" * 30_000 + "5,oops\n")
@@ -227,5 +238,43 @@ def test_what_the_csv_module_writes_is_read_back_exactly(read, rows, separator):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([("note", "x", "y"), *rows])
     data = read(text.getvalue())
-    assert data.table.cells["note"].tolist() == [row[0] for row in rows]
+    assert data.table.cells["note"].to_pylist() == [row[0] for row in rows]
     assert_array_equal(data.X, np.array([row[1:] for row in rows]))
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(st.lists(texts, max_size=4), min_size=1, max_size=30), st.sampled_from(["\n", "\r\n"])
+)
+def test_ragged_rows_keep_their_cells_and_their_lines(rows, end):
+    text = io.StringIO()
+    csv.writer(text, lineterminator=end).writerows([["a", "b", "c"], *rows])
+    starts = 2 + np.cumsum([0, *(1 + "".join(row).count("\n") for row in rows)])
+    lines = {line: row for line, row in zip(starts.tolist(), rows, strict=False) if row}
+    if long := [line for line, row in lines.items() if len(row) > 3]:
+        with pytest.raises(ValueError, match=f"line {long[0]} has 4 cells"):
+            cells.parse_cells(text.getvalue(), 2, 3, cells.Dialect(","))
+        return
+    table, places = cells.parse_cells(text.getvalue(), 2, 3, cells.Dialect(","))
+    found = zip(places, table.to_pylist(), strict=True)
+    assert {line: list(row.values()) for line, row in found} == {
+        line: [*row, "", ""][:3] for line, row in lines.items()
+    }
+
+
+def test_blocks_and_pieces_change_no_number_and_no_place(read, monkeypatch):
+    monkeypatch.setattr(cells, "_BLOCK_BYTES", (999, 999))
+    monkeypatch.setattr(numbers, "_PIECE_CELLS", 100)
+    values = np.random.default_rng(0).normal(size=(700, 3)) * [1e-300, 1, 1e300]
+    text = "a;b;c\n\n" + "\n".join(";".join(map(repr, row)) for row in values.tolist())
+    assert_array_equal(read(text.replace(".", ",")).X, values)
+    with pytest.raises(ValueError, match="line 503, column 'b': 'oops'"):
+        read(text.replace(repr(values[500, 1].item()), "oops"))
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [("+2", 2), ("2.", 2), (".5", 0.5), ("1e+2", 100), ("1e-999", 0), ("(2.5)", -2.5), ("\t2", 2)],
+)
+def test_spellings_of_a_number(read, cell, value):
+    assert read(f"x,y\n1.5,1\n{cell},1\n1e999,1\n").X[:, 0].tolist() == [1.5, value]

@@ -136,7 +136,7 @@ def test_text_from_another_format_cannot_become_a_formula(read, write, tmp_path)
     with write(read(tmp_path / "in.parquet"), "out.csv").open(newline="") as file:
         names, numbers, _ = zip(*csv.reader(file), strict=True)
     assert list(names) == ["'=name", *(f"'{cell}" for cell in FORMULAS), "-5", "a=b"]
-    assert numbers[1] == "-1.0"
+    assert numbers[1] == "-1"
 
 
 def test_formats_and_sizes_that_cannot_be_written(tmp_path):
@@ -174,29 +174,16 @@ def test_a_write_keeps_links_and_permissions(tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.parquet"])
 @pytest.mark.parametrize(
-    ("text", "is_regular"),
+    ("text", "expected"),
     [
-        (TEXT, True),
-        (TEXT.replace("\n", "\r\n") + "\r\n", True),
-        ("x,y\n1.50,NA\n+2,\n3,4\n5,6\n", True),
-        ("id,x\n12345678901234567891,1\n2,2\n", True),
-        ("n;x;y\na;1,50;2\nb,c;;4\n007;5;6\n", True),
-        ("n x y\n a  1.50 2\nb NA\t4 \n", True),
-        ("n,x\n,1\nab,2\n1.0,3\ncd,4\nTotal,10\n", True),
-        ("x;y\n1;2\n3;4\n", False),
-        (TEXT.replace(",c\n", "\n"), False),
-        (TEXT.replace("008", ",,,\n008"), False),
-        (TEXT.replace("say", "say\r\n"), False),
-        ("x,y,z\n1,2\n3,4,5\n6,7,8\n", False),
+        ("x,y\r\n1.50,NA\r\n\r\n+2,3\r\n\r\n", "x,y,cluster\n1.50,NA,\n+2,3,0\n"),
+        ("n;x\nb,c;1,50\n007;5\n", "n;x;cluster\nb,c;1,50;0\n007;5;1\n"),
+        ('n x\n a  1.50\n"b,  c"\t4 \n', 'n,x,cluster\na,1.50,0\n"b,  c",4,1\n'),
+        ('x, n\n1,  "a, b"\n2, 5" c\n', 'x,n,cluster\n1,"a, b",0\n2,"5"" c",1\n'),
+        ("x,n,m\n1,a\n,,\n2,b,c\n3\n4,d,e\n", "x,n,m,cluster\n1,a,,0\n2,b,c,1\n3,,,2\n4,d,e,3\n"),
+        ('x,n\n1,"a\r\nb"\n2,"c"\n', 'x,n,cluster\n1,"a\r\nb",0\n2,c,1\n'),
     ],
 )
-def test_the_fast_path_of_large_files_writes_the_same(
-    read, write, monkeypatch, text, is_regular, name
-):
-    expected = write(read(text), name).read_bytes()
-    monkeypatch.setattr("densepeak.files.text._LARGE_CHARACTERS", 0)
-    data = read(text)
-    assert (data.table.lines is not None) == is_regular
-    assert write(data, name).read_bytes() == expected
+def test_cells_go_back_as_they_came(read, write, text, expected):
+    assert write(read(text), "out.csv").read_bytes().decode() == expected

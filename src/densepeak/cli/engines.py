@@ -1,7 +1,6 @@
 """`densepeak cluster --engine`: Parquet in and Parquet out, on Spark or Dask."""
 
 import importlib.util
-import io
 import os
 import re
 import secrets
@@ -97,11 +96,10 @@ def cluster_on_engine(file: str, method: str, flags: Mapping[str, Any]) -> None:
 def _choose_columns(source: Path, flags: Mapping[str, Any]) -> Any:
     """As on one machine, but by the first rows."""
     import pyarrow as pa
-    from pyarrow import dataset, parquet
+    from pyarrow import dataset
 
     from densepeak.files.columns import Choice, read_columns
-    from densepeak.files.parquet import read_parquet
-    from densepeak.files.table import ReadOptions
+    from densepeak.files.parquet import from_arrow
 
     try:
         head = dataset.dataset(source, format="parquet", partitioning="hive").head(_HEAD_ROWS)
@@ -111,10 +109,8 @@ def _choose_columns(source: Path, flags: Mapping[str, Any]) -> Any:
         ) from None
     if not len(head):
         raise ValueError(f"{source.name} has no rows")
-    parquet.write_table(head, content := io.BytesIO())
-    table = read_parquet(content.getvalue(), ReadOptions())
     choice = Choice(**given(flags, Choice._fields))
-    return read_columns(table, choice, flags["metric"] or "euclidean")[0]
+    return read_columns(from_arrow(head), choice, flags["metric"] or "euclidean")[0]
 
 
 @contextmanager

@@ -14,9 +14,10 @@ from densepeak.cli.options import read_options
 from densepeak.files.columns import Choice
 from densepeak.files.dataset import Dataset, make_dataset
 from densepeak.files.memory import memory_limit, require_memory
+from densepeak.files.options import ReadOptions
 from densepeak.files.reading import open_table
 from densepeak.files.scaling import Scaling, fit_scaling
-from densepeak.files.table import ReadOptions, Table
+from densepeak.files.table import Table
 
 _ROW_BYTES = 80  # what the leanest method needs for a distinct row
 _FEW_NEIGHBORS = 7  # no method chooses fewer on large data

@@ -9,7 +9,7 @@ import click
 
 from densepeak.cli.methods import Numbers, Option, given
 from densepeak.files.atomic import check_writable, real_path
-from densepeak.files.table import ReadOptions
+from densepeak.files.options import ReadOptions
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 _DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}

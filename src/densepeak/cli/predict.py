@@ -10,10 +10,11 @@ import click
 
 from densepeak.cli import options
 from densepeak.cli.methods import METHODS, OPTIONS, Sectioned, with_flags
-from densepeak.files.table import Table, listing
+from densepeak.files.names import listing, match_name
 
 if TYPE_CHECKING:
     from densepeak.files.models import SavedModel
+    from densepeak.files.table import Table
 
 _COLUMNS = {
     "columns": options.COLUMNS["columns"]._replace(
@@ -69,13 +70,11 @@ def predict(model: str, file: str, **flags: Any) -> None:
     summary.show(found, flags)
 
 
-def _model_columns(saved: "SavedModel", table: Table) -> Sequence[str]:
+def _model_columns(saved: "SavedModel", table: "Table") -> Sequence[str]:
     """The table's columns that stand for the model's; none if they are to be found as usual."""
-    from densepeak.files.roles import match_name
-
     wanted = saved.columns or ()
     if saved.named and table.named:
-        found = {name: match_name(name, table.names) for name in wanted}
+        found = {name: match_name(name, table.columns) for name in wanted}
         if absent := [name for name, match in found.items() if match is None]:
             raise ValueError(
                 f"the model needs the column {listing(absent)}, and the file has "

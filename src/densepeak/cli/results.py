@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
 from densepeak.cli.options import targets
 from densepeak.files.atomic import atomic_write
@@ -28,7 +28,7 @@ _MEMBERS = {"center": "center_indices_", "core": "core_sample_indices_"}
 _MOST_DETAILS = len(_VALUES) + len(_MEMBERS) + 1
 
 
-def details(model: Any, data: Dataset, X: Any) -> dict[str, pd.Series]:
+def details(model: Any, data: Dataset, X: Any) -> dict[str, pa.Array]:
     """What the method knows about each row besides its cluster. Yes and no are 1 and 0."""
     found = {name: getattr(model, source, None) for name, source in _VALUES.items()}
     if hasattr(model, "parent_"):
@@ -57,7 +57,7 @@ def describe_output(data: Dataset, flags: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def write_rows(
-    data: Dataset, added: Mapping[str, pd.Series], flags: Mapping[str, Any], files: ExitStack
+    data: Dataset, added: Mapping[str, pa.Array], flags: Mapping[str, Any], files: ExitStack
 ) -> None:
     """Write the table to --output, which appears when `files` closes, or to standard output."""
     output = flags["output"]

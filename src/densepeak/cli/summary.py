@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from densepeak.files.dataset import Dataset
-from densepeak.files.table import listing
+from densepeak.files.names import listing
 
 SCORES = {"accuracy": "accuracy", "adjusted_rand": "adjusted Rand", "nmi": "NMI"}
 _CHOSEN = ("cutoff", "n_neighbors", "inertia")
@@ -96,7 +96,7 @@ def show(summary: Mapping[str, Any], flags: Mapping[str, Any]) -> None:
     if flags["json"] or flags["quiet"]:
         return
     chosen = [f"{name} {summary[name]:.6g}" for name in _CHOSEN if name in summary]
-    sizes = listing(f"{size}" for size in summary["sizes"])
+    sizes = listing(summary["sizes"])
     noise = summary["noise"]
     share = noise / (summary["rows"] - summary["rows_skipped"])
     scores = (f"{title} {summary[name]:.4f}" for name, title in SCORES.items() if name in summary)

@@ -1,172 +1,172 @@
-"""Cutting the body of a text table into cells, with pandas."""
+"""Cutting the body of a text table into cells, with Arrow."""
 
-import csv
-import io
 import re
-from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+from pyarrow import compute, csv
 
-from densepeak.files.layout import Row
+from densepeak.files.lines import LINE, WHITESPACE, line_start
 from densepeak.files.memory import require_memory
-from densepeak.files.notation import MISSING
-from densepeak.files.numbers import NOT_NUMBERS, filled, sample_step, why_not_spelled
+from densepeak.files.spelling import TEXT, cells_of, may_hold, only_rows, trimmed
 
-WHITESPACE = " "  # as a separator: any run of spaces and tabs
-LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_SAMPLE_CELLS = 50_000
-# Earlier releases round correctly only on request.
-_IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
-_EXACTLY = {} if _IS_EXACT else {"float_precision": "round_trip"}
+_BLOCK_ROWS = 2_000  # Arrow pays for each column of each block.
+_BLOCK_BYTES = 1 << 20, 1 << 30
 
 
-def blank_lines(text: str, numbers: Collection[int]) -> str:
-    """The text with these lines emptied, so that the others keep their numbers."""
-    if not numbers:
-        return text
-    unwanted = set(numbers)
-    lines = [line[0] for line in islice(LINE.finditer(text), min(max(unwanted), len(text)))]
-    top = ("\r\n" if n in unwanted else line for n, line in enumerate(lines, 1))
-    return "".join(top) + text[sum(map(len, lines)) :]
+class Dialect(NamedTuple):
+    separator: str
+    padded: bool = False  # whether spaces after a separator belong to it
+    quote: str = '"'
+    escape: str = ""
 
 
-def from_line(text: str, start: int) -> str:
-    return text[sum(len(line[0]) for line in islice(LINE.finditer(text), start - 1)) :]
+def parse_cells(text: str, start: int, width: int, dialect: Dialect) -> tuple[pa.Table, Any]:
+    """The rows from line `start` on that are not empty, as text, and the line of each."""
+    require_memory(3 * len(text), "reading this table")
+    if dialect.padded or dialect.separator == WHITESPACE:
+        text = _outside_quotes(text, dialect, _without_padding)
+    begin = line_start(text, start)
+    body = pa.py_buffer(text.encode()).slice(len(text[:begin].encode()))
+    has_quotes = text.find(dialect.quote, begin) >= 0
+    try:
+        cells, long = _read(body, width, dialect, has_quotes), None
+        is_regular = True
+    except pa.ArrowInvalid:
+        cells, long = _read_ragged(body, width, dialect)
+        is_regular = False
+
+    lines: Any = range(start, start + len(cells) + 1)
+    if has_quotes:
+        texts = pa.chunked_array(cells_of(cells.columns), TEXT)
+        is_tall = any(may_hold(part, "\r\n") for part in texts.chunks)
+        if is_tall or not is_regular:
+            _refuse_stray_quote(text, begin, dialect)
+        if is_tall:
+            breaks = np.asarray(compute.count_substring(texts, "\n")).reshape(width, -1)
+            lines = start + np.append(0, np.cumsum(1 + breaks.sum(axis=0)))
+    if long:
+        raise ValueError(
+            f"line {lines[-1]} has {long} cells where the table has {width}; quote any cell that "
+            f"holds the separator, or drop the line with --skip-lines {lines[-1]}"
+        )
+    empty = _empty_rows(cells)
+    if not empty.any():
+        return cells, lines[:-1]
+    lines = np.arange(lines.start, lines.stop) if isinstance(lines, range) else lines
+    return only_rows(cells, ~empty), lines[:-1][~empty]
 
 
-def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    """The rows that are not empty, for a look at a few of them."""
+def _read(
+    body: pa.Buffer, width: int, dialect: Dialect, has_quotes: bool, on_ragged: Any = None
+) -> pa.Table:
+    names = [str(column) for column in range(width)]
+    least, most = _BLOCK_BYTES
+    # Only one thread can number the ragged rows, and only one block is sure to hold any row.
+    size = len(body) + 1 if on_ragged else 10 * width * _BLOCK_ROWS
+    return csv.read_csv(
+        pa.BufferReader(body),
+        csv.ReadOptions(
+            column_names=names, block_size=min(max(size, least), most), use_threads=not on_ragged
+        ),
+        csv.ParseOptions(
+            delimiter=dialect.separator,
+            quote_char=dialect.quote,
+            escape_char=dialect.escape or False,
+            newlines_in_values=has_quotes,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_ragged,
+        ),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
+    )
+
+
+def _read_ragged(body: pa.Buffer, width: int, dialect: Dialect) -> tuple[pa.Table, int | None]:
+    """The rows, with short ones filled up. A long one ends them, and its cells are counted."""
+    ragged: list[Any] = []
+
+    def set_aside(row: Any) -> str:
+        ragged.append(row)
+        return "skip"
+
+    if not len(body):
+        raise ValueError("the file has no data rows")
+    cells = _read(body, width, dialect, True, set_aside)
+    long = next((row for row in ragged if row.actual_columns > width), None)
+    count = long.number - 1 if long else len(cells) + len(ragged)
+    is_short = np.zeros(count, bool)
+    short = [row for row in ragged if row.number <= count]
+    is_short[[row.number - 1 for row in short]] = True
+    cells = cells.slice(0, count - len(short))
+    if short:
+        text = "\n".join(
+            row.text + dialect.separator * (width - row.actual_columns) for row in short
+        )
+        # A quote that is never closed takes in the new separators too, and is reported later.
+        filled = _read(pa.py_buffer(text.encode()), width, dialect, True, lambda _: "skip")
+        order = np.where(is_short, len(cells) + np.cumsum(is_short), np.cumsum(~is_short)) - 1
+        cells = pa.concat_tables([cells, filled])
+        if is_short[: count - len(short)].any():
+            cells = cells.take(order[order < len(cells)])
+    return cells, long.actual_columns if long else None
+
+
+def _empty_rows(cells: pa.Table) -> Any:
+    empty = np.ones(len(cells), bool)
+    for column in cells.itercolumns():
+        empty &= np.asarray(compute.less(column, "!"))  # nothing, or white space comes first
+        if not empty.any():
+            break
+        empty[empty] = np.asarray(compute.equal(trimmed(column.filter(empty)), ""))
+    return empty
+
+
+def _without_padding(text: str, separator: str) -> str:
     if separator == WHITESPACE:
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    csv.field_size_limit(2**31 - 1)  # the default refuses a cell that holds a long document
-    number = 1
-    for cells in reader:
-        if any(trimmed := list(map(str.strip, cells))):
-            yield Row(number, trimmed)
-        number = reader.line_num + 1
+        text = text.replace("\t", " ")
+    for mark in separator, "\n", "\r":
+        while mark in text and len(text) > len(text := text.replace(mark + " ", mark)):
+            pass
+    if separator == WHITESPACE:
+        text = text.replace(" \n", "\n").rstrip(" ")
+        text = text.replace(" \r", "\r") if "\r" in text else text
+    return text.lstrip(" ")
 
 
-def parse_cells(body: str, start: int, width: int, separator: str, **dialect: Any) -> pd.DataFrame:
-    """The non-empty rows as text, indexed by line. The body begins at line `start`."""
-    line_ends = body.count("\n")
-    require_memory(3 * len(body) + 16 * width * line_ends, "reading this table")
-    try:
-        cells = _read_csv(body, width, separator, dtype=object, na_filter=False, **dialect)
-    except pd.errors.ParserError as error:
-        raise ValueError(_explain(str(error), start)) from None
-    cells.index = _line_numbers(cells, start, line_ends)
-    return _without_empty_rows(cells)
+def _outside_quotes(text: str, dialect: Dialect, change: Callable[[str, str], str]) -> str:
+    """Change the text but for its quoted cells. It holds no NUL, which stands in for those."""
+    if dialect.quote not in text:
+        return change(text, dialect.separator)
+    parts = re.split(f"({_quoted_cell(dialect)})", text)
+    parts[::2] = change("\0".join(parts[::2]), dialect.separator).split("\0")
+    return "".join(parts)
 
 
-def parse_regular(
-    body: str,
-    start: int,
-    width: int,
-    separator: str,
-    verbatim: Collection[int],
-    decimal: str | None,
-) -> tuple[pd.DataFrame, list[str]] | None:
-    """The fast way, for a table with one full row on each line and nothing odd among its numbers.
+def _quoted_cell(dialect: Dialect) -> str:
+    separator, quote, escape = map(re.escape, (dialect.separator, dialect.quote, dialect.escape))
+    plain, special = f"[^{quote}{escape}]*+", quote * 2 + f"|{escape}." * bool(escape)
+    return rf"{quote}(?<![^\s{separator}]{quote}){plain}(?:(?:{special}){plain})*+{quote}"
 
-    Returns the cells, with the columns of numbers already float64 unless they are `verbatim`, and
-    the lines themselves, which keep the spelling. Returns None for any other table, which
-    `parse_cells` reads or explains.
-    """
-    require_memory(3 * len(body), "reading this table")
-    body = body.replace("\r\n", "\n") if "\r" in body else body
-    body = body.rstrip("\n")
-    lines = body.split("\n")
-    if "\r" in body:
-        return None
-    step = max(sample_step(len(lines)), min(len(lines) // 20, len(lines) * width // _SAMPLE_CELLS))
-    sample = [row.cells for row in split_rows(lines[::step], separator) if len(row.cells) == width]
-    columns = [filled(cells) for cells in zip(*sample, strict=True)]
-    kinds = [why_not_spelled(cells) for cells in columns]
-    numeric = [i for i, kind in enumerate(kinds) if not kind and i not in verbatim]
-    decimal = decimal or _evident_decimal([columns[i] for i in numeric], separator)
-    if not numeric or not decimal or decimal == separator:
-        return None
-    # pandas reads text several times faster if it finds the type itself, in one piece.
-    types = {i: str for i, kind in enumerate(kinds) if kind != NOT_NUMBERS}
-    try:
-        cells = _read_csv(
-            body,
-            width,
-            separator,
-            decimal=decimal,
-            dtype=types | dict.fromkeys(numeric, np.dtype(np.float64)),
-            low_memory=len(types) == width,
-            na_values=dict.fromkeys(numeric, MISSING),
-            keep_default_na=False,
-            **_EXACTLY,
+
+def stray_quote(text: str, begin: int, dialect: Dialect) -> int | None:
+    """The line of the first quote that opens a cell and would swallow rows up to the next one."""
+    separator, quote = re.escape(dialect.separator), dialect.quote
+    inside = rf"[^{separator}\r\n]"
+    kinds = [
+        rf"{_quoted_cell(dialect)}(?= *(?!{inside}))",
+        rf"(?<={inside})(?<!{separator} ){quote}",  # within a cell, as in 5" pipe
+        *([] if dialect.separator == "\t" else [rf"{quote}[^{quote}\r\n]*+{quote}"]),
+    ]
+    sound = re.compile(f"[^{quote}]*+(?:(?:{'|'.join(kinds)})[^{quote}]*+)*+")
+    end = next(sound.finditer(text, begin)).end()
+    return None if end == len(text) else len(LINE.findall(text, 0, end + 1))
+
+
+def _refuse_stray_quote(text: str, begin: int, dialect: Dialect) -> None:
+    if line := stray_quote(text, begin, dialect):
+        raise ValueError(
+            f"the quote opened on line {line} is not closed at the end of a cell; correct it, or "
+            f"drop the line with --skip-lines {line}"
         )
-    except ValueError:
-        return None
-    if len(cells) != len(lines):
-        return None
-    last = cells[width - 1]
-    gaps = last.isna() if width - 1 in numeric else last.isna() | (last == "")
-    if gaps.any():  # an empty cell, or the end of a short row
-        is_even = '"' not in body and body.count(separator) == (width - 1) * len(lines)
-        if gaps.all() or not is_even or separator == WHITESPACE:
-            return None
-    unnumbered = np.flatnonzero(cells[numeric[0]].isna())
-    if any(not lines[row].strip(f'{separator}" \t') for row in unnumbered):
-        return None
-    return cells.set_axis(pd.RangeIndex(start, start + len(cells))), lines
-
-
-def _evident_decimal(columns: list[list[str]], separator: str) -> str | None:
-    """The decimal mark, unless these cells leave it open. A cell with the other mark then fails."""
-    text = "\n".join(map("\n".join, columns))
-    if separator != ";" and "," not in text:
-        return "."
-    found = re.search(r"(?m)(?:^-?0|\d(?![.,]\d{3}$))([.,])\d+$", text)
-    return found[1] if found else None
-
-
-def _read_csv(body: str, width: int, separator: str, **settings: Any) -> pd.DataFrame:
-    # A first row of the right width makes pandas refuse every longer one.
-    ruler = separator.join("0" * width) + "\n"
-    return pd.read_csv(
-        io.BytesIO((ruler + body).encode()),
-        sep=r"\s+" if separator == WHITESPACE else separator,
-        header=None,
-        skip_blank_lines=False,
-        **settings,
-    ).iloc[1:]
-
-
-def _explain(message: str, start: int) -> str:
-    if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", message):
-        width, line, seen = map(int, found.groups())
-        line += start - 2
-        return (
-            f"line {line} has {seen} cells where the table has {width}; quote any cell that "
-            f"holds the separator, or drop the line with --skip-lines {line}"
-        )
-    if found := re.search(r"EOF inside string starting at row (\d+)", message):
-        return f"the quote opened on line {int(found[1]) + start - 1} is never closed"
-    return f"the file is not a readable table: {message}"
-
-
-def _line_numbers(cells: pd.DataFrame, start: int, line_ends: int) -> pd.Index:
-    numbers = pd.RangeIndex(start, start + len(cells))
-    if line_ends <= len(cells):
-        return numbers
-    breaks = sum(cells[column].str.count("\n") for column in cells)  # inside quoted cells
-    return numbers + pd.Series(breaks).cumsum().shift(fill_value=0).to_numpy()
-
-
-def _without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
-    empty = cells
-    for column in cells:
-        values = empty[column].tolist()
-        if all(map(str.strip, values)):
-            return cells
-        empty = empty[[not value.strip() for value in values]]
-    return cells.drop(empty.index)

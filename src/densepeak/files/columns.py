@@ -8,16 +8,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from densepeak.files.numbers import BINARY, to_numbers, why_not_numbers
+from densepeak.files.kinds import BINARY, why_not_numbers
+from densepeak.files.names import find_column, listing
+from densepeak.files.numbers import to_numbers
 from densepeak.files.roles import (
     earlier_results,
-    find_column,
     is_identifier,
     role_by_name,
     roles_by_values,
     words_of,
 )
-from densepeak.files.table import Table, listing
+from densepeak.files.table import Table
 
 _UNNAMED = re.compile(r"\s*|\.\.\.1")  # the latter is what readr makes of an empty name
 
@@ -74,7 +75,7 @@ def choose_columns(
             used = pair
     left_out = {name: reasons[name] for name in names if name in reasons}
     if not used:
-        found = listing(f"{name} ({why})" for name, why in left_out.items())
+        found = listing([f"{name} ({why})" for name, why in left_out.items()])
         raise NothingToClusterError(
             f"no column to cluster on among {found}; name some with --columns"
         )
@@ -100,24 +101,24 @@ def _square_columns(table: Table, choice: Choice) -> list[str]:
     """The columns of a matrix of distances, whose names are those of points and mean nothing."""
     aside = _find_all([*choice.exclude, *filter(None, (choice.weight, choice.truth))], table.names)
     aside += [] if table.header[0].strip() else table.names[:1]
-    names = [n for n in table.names if n not in aside and not why_not_numbers(table.columns[n])]
+    names = [n for n in table.names if n not in aside and not why_not_numbers(table, n)]
     return names if len(names) == len(table.cells) else []
 
 
 def _latitude_longitude(names: Sequence[str]) -> list[str]:
-    latitudes = [name for name in names if {"lat", "latitude"} & set(words_of(name))]
+    latitudes = [name for name in names if {"lat", "latitude"} & set(words_of(name).split())]
     longitudes = [
-        name for name in names if {"lon", "lng", "long", "longitude"} & set(words_of(name))
+        name for name in names if {"lon", "lng", "long", "longitude"} & set(words_of(name).split())
     ]
     return latitudes + longitudes if len(latitudes) == len(longitudes) == 1 else []
 
 
-def column_kinds(table: Table) -> dict[str, str | None]:
+def _column_kinds(table: Table) -> dict[str, str | None]:
     """For each column, None if it holds numbers to cluster on, or the reason why not."""
     kinds = {
         name: table.labels.get(name)
-        or ("identifier" if is_identifier(name, column) else why_not_numbers(column))
-        for name, column in table.columns.items()
+        or ("identifier" if is_identifier(table, name) else why_not_numbers(table, name))
+        for name in table.names
     }
     kinds |= dict.fromkeys(earlier_results(table.names), "earlier result")
     unnamed = len(list(takewhile(_UNNAMED.fullmatch, table.header)))
@@ -128,21 +129,24 @@ def column_kinds(table: Table) -> dict[str, str | None]:
 
 def read_columns(
     table: Table, choice: Choice, metric: str = "euclidean"
-) -> tuple[Columns, dict[str, NDArray[np.float64]]]:
-    """Choose columns by their values too, and convert those used and the weights."""
+) -> tuple[Columns, NDArray[np.float64], NDArray[np.float64] | None]:
+    """Choose columns by their values too. Returns the choice, its matrix and the weights."""
     choice = choice._replace(
         columns=_with_parts(choice.columns, table), exclude=_with_parts(choice.exclude, table)
     )
     if metric == "precomputed" and not choice.columns:
         choice = choice._replace(columns=_square_columns(table, choice))
-    columns = choose_columns(column_kinds(table), choice, metric)
+    columns = choose_columns(_column_kinds(table), choice, metric)
     numbers = to_numbers(table, columns.used + ([columns.weight] if columns.weight else []))
+    weights, numbers = numbers[-1] if columns.weight else None, numbers[: len(columns.used)]
     if choice.columns or metric == "precomputed":
-        return columns, numbers
+        return columns, numbers.T, weights
     labelled = table.named or columns.truth is not None
-    roles = roles_by_values({name: numbers[name] for name in columns.used}, table.names, labelled)
-    reasons = columns.left_out | roles
-    return columns._replace(
-        used=[name for name in columns.used if name not in roles],
-        left_out={name: reasons[name] for name in table.names if name in reasons},
-    ), numbers
+    if roles := roles_by_values(columns.used, numbers, table.names, labelled):
+        reasons = columns.left_out | roles
+        numbers = numbers[[name not in roles for name in columns.used]]
+        columns = columns._replace(
+            used=[name for name in columns.used if name not in roles],
+            left_out={name: reasons[name] for name in table.names if name in reasons},
+        )
+    return columns, numbers.T, weights

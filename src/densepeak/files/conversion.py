@@ -1,60 +1,80 @@
-"""A text table's cells in their two forms: as the file spells them, and with types."""
+"""Giving the columns of a table their natural types."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
 
-from densepeak.files.cells import parse_cells
-from densepeak.files.numbers import is_stored_as_numbers, spelled, to_numbers, why_not_numbers
+from densepeak.files.kinds import why_not_numbers
+from densepeak.files.numbers import to_numbers
 from densepeak.files.roles import is_identifier, role_by_name
+from densepeak.files.spelling import Column, is_stored_as_numbers, spelled
 from densepeak.files.table import Table
 
 _EXACT = 2**53  # whole numbers from here on lose digits in a float64
 
 
-def as_spelled(table: Table) -> Table:
-    """The table with every cell as the file spells it."""
-    if table.lines is None or table.separator is None:
-        return table
-    cells = parse_cells("\n".join(table.lines), 1, len(table.names), table.separator)
-    cells = cells.set_axis(table.names, axis=1).set_axis(table.cells.index)
-    return replace(table, cells=cells, lines=None)
-
-
-def typed_cells(table: Table, features: Collection[str] = ()) -> pd.DataFrame:
-    """The cells with `features` converted, and every other column of numbers that loses nothing."""
-    columns = dict(table.columns)
-    plain = [
+def typed_columns(table: Table, but: Collection[str] = ()) -> dict[str, Column]:
+    """The columns, with those that spell numbers converted wherever that loses nothing."""
+    columns = {name: column for name, column in table.columns.items() if name not in but}
+    names = [
         name
         for name, column in columns.items()
-        if (table.lines and is_stored_as_numbers(column))
-        or not (is_stored_as_numbers(column) or name in table.labels or why_not_numbers(column))
+        if not (
+            is_stored_as_numbers(column) or name in table.labels or why_not_numbers(table, name)
+        )
     ]
-    wanted = set(features)
-    numbers = to_numbers(table, [n for n in features if not is_stored_as_numbers(columns[n])])
-    plain = [name for name in plain if name not in numbers]
     try:
-        numbers |= to_numbers(table, plain, symbols=False)
+        numbers = to_numbers(table, names, symbols=False)
     except ValueError:
-        for name in plain:
+        found = {}
+        for name in names:
             with suppress(ValueError):
-                numbers |= to_numbers(table, [name], symbols=False)
+                (found[name],) = to_numbers(table, [name], symbols=False)
+        names, numbers = list(found), np.reshape([*found.values()], (-1, len(table.cells)))
 
-    spellings = None
-    for name, values in numbers.items():
-        is_whole = (values == np.rint(values)).all()
-        is_long = np.fmax.reduce(np.abs(values)) >= _EXACT
-        typed = values.astype(np.int64) if is_whole and not is_long else values
-        if name not in wanted and (
-            is_long or role_by_name(name) or is_identifier(name, columns[name])
-        ):
-            if is_stored_as_numbers(columns[name]):
-                spellings = spellings or as_spelled(table)
-                columns[name] = spellings.cells[name]
-            if spelled(pd.Series(typed)) != spelled(columns[name]):
-                continue
-        columns[name] = typed
-    return pd.DataFrame(columns, index=table.cells.index)
+    kinds = zip(names, numbers, _are_whole(numbers), _are_long(numbers), strict=True)
+    for name, values, is_whole, is_long in kinds:
+        typed = pa.array(values.astype(np.int64) if is_whole else values, from_pandas=True)
+        must_match = is_long or role_by_name(name) or is_identifier(table, name)
+        if not must_match or pa.chunked_array([spelled(typed)]).equals(spelled(columns[name])):
+            columns[name] = typed
+    return columns
+
+
+def as_frame(table: Table, features: Sequence[str], X: NDArray[np.float64]) -> pd.DataFrame:
+    """The table for pandas, given the numbers of its `features`, which are used in place."""
+    stored = [table.columns[name] for name in features]
+    are_spelled = np.array([not is_stored_as_numbers(column) for column in stored], bool)
+    are_whole = are_spelled & _are_whole(X.T) if are_spelled.any() else are_spelled
+    are_floats = np.array([c.type == pa.float64() or c.null_count > 0 for c in stored], bool)
+    names, parts = np.array(features, object), []
+    for kind, chosen in (
+        (np.int64, are_whole),
+        (np.float64, (are_spelled | are_floats) & ~are_whole),
+    ):
+        if chosen.any():
+            values: Any = (X if chosen.all() else X.T[chosen].T).astype(kind, copy=False)
+            parts.append(pd.DataFrame(values, columns=names[chosen], copy=False))
+    if others := typed_columns(table, but=set(names[are_spelled | are_floats])):
+        parts.append(pa.table(others).to_pandas(integer_object_nulls=True))
+    return pd.concat(parts, axis=1)[table.names] if parts[1:] else parts[0]
+
+
+def _are_whole(numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The rows of `numbers` that an int64 holds exactly."""
+    top = numbers[:, :16]
+    whole: NDArray[np.bool_] = (top == np.rint(top)).all(axis=1)
+    rest = numbers if whole.all() else numbers[whole]
+    whole[whole] = (rest == np.rint(rest)).all(axis=1) & ~_are_long(rest)
+    return whole
+
+
+def _are_long(numbers: NDArray[np.float64]) -> Any:
+    return (np.fmax.reduce(numbers, axis=1) >= _EXACT) | (
+        np.fmin.reduce(numbers, axis=1) <= -_EXACT
+    )

@@ -3,15 +3,17 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from densepeak.files.kinds import why_not_numbers
 from densepeak.files.memory import require_memory
-from densepeak.files.numbers import to_numbers, why_not_numbers
-from densepeak.files.table import Table, make_table, numbered
+from densepeak.files.numbers import to_numbers
+from densepeak.files.spelling import matches, spelled
+from densepeak.files.table import Table, make_table
 
 _MIN_POINTS = 4  # fewer lines than their six pairs fit the pattern by chance
 _NEARLY_ALL = 0.9
+_WHOLE = r"\s*[-+]?\d+(\.0*|(\.\d*)?[eE]\+?\d+)?\s*"
 
 
 class Distances(NamedTuple):
@@ -24,20 +26,24 @@ def as_distances(table: Table, declared: bool = False) -> Distances | None:
 
     Unless it is `declared` to hold distances, it must list nearly every pair of its points.
     """
-    if len(table.names) != 3 or any(why_not_numbers(table.cells[n]) for n in table.names):
+    if len(table.names) != 3:
         return None
-    top = table.cells.iloc[:20, :2].astype(str)
-    if not all(pd.to_numeric(top[name], errors="coerce").mod(1).eq(0).all() for name in top):
+    tops = (spelled(column[:20]) for column in table.cells.columns[:2])
+    if not all(matches(top, _WHOLE).all() for top in tops):
+        return None
+    if any(why_not_numbers(table, name) for name in table.names):
         return None
     try:
-        first, second, distance = to_numbers(table, table.names).values()
+        numbers = to_numbers(table, table.names)
     except ValueError:
         if declared:
             raise
         return None
-    ends = np.concatenate([first, second])
+    ends, distance = numbers[:2].ravel(), numbers[2]
     if not (np.isfinite(ends) & (ends == np.rint(ends))).all():
         return None
+    if not declared and _NEARLY_ALL * np.ptp(ends).clip(max=len(ends)) ** 2 > len(ends):
+        return None  # far too few lines for these points
     points, places = np.unique(ends, return_inverse=True)
     count = len(points)
     low, high = np.sort(places.reshape(2, -1), axis=0)
@@ -65,10 +71,9 @@ def as_distances(table: Table, declared: bool = False) -> Distances | None:
             "for an ordinary table"
         )
     pairs = firsts[apart[firsts]]
-    frame = numbered(pd.DataFrame({"point": points.astype(np.int64)}))
     note = f"read as distances between {count:,} points; --metric euclidean reads it as a table"
     return Distances(
-        make_table(frame, ["point"], notes=(*table.notes, note)),
+        make_table([points.astype(np.int64)], ["point"], notes=(*table.notes, note)),
         _matrix(count, low[pairs], high[pairs], distance[pairs], dense=listed == needed),
     )
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
-_OPTIONAL = ("openpyxl", "pyarrow")
 
 
 def split_suffix(path: Path) -> tuple[str, str]:
@@ -22,7 +21,7 @@ def handler(name: str) -> Any:
     try:
         return getattr(import_module(f"densepeak.files.{module}"), function)
     except ModuleNotFoundError as error:
-        if error.name not in _OPTIONAL:
+        if error.name != "openpyxl":
             raise
         raise ModuleNotFoundError(
             f"{module} files need {error.name}: pip install 'densepeak[files]'", name=error.name

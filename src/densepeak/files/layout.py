@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from densepeak.files.names import listing
 from densepeak.files.notation import MISSING, is_amount, is_number, is_word
-from densepeak.files.table import listing
 
 SAMPLE_ROWS = 200
 SAMPLE_COLUMNS = 500
@@ -86,6 +86,7 @@ def _numeric_columns(rows: Sequence[Row]) -> list[int]:
     """The columns that hold mostly numbers in the rows that hold any."""
     rows = [row for row in rows if any(map(is_amount, row.cells))]
     rows = rows[len(rows) // 4 :][-20:]
+    rows = rows[-5:] if rows and len(rows[-1].cells) > 100 else rows
     numbers: Counter[int] = Counter()
     words: Counter[int] = Counter()
     for row in rows:

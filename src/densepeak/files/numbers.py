@@ -1,227 +1,223 @@
-"""Turning a table's columns into numbers, and saying exactly where that fails."""
+"""Turning a table's columns into numbers, and saying exactly where that fails.
+
+The cells of all the columns are taken as one sequence, in pieces, so that a wide table costs no
+more than a tall one.
+"""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow import compute
 
 from densepeak.files.notation import (
     GROUP_SPACES,
     MINUS,
-    MISSING,
-    SHEET_ERRORS,
     SYMBOL,
     YES_OR_NO,
-    is_amount,
     is_number,
     number_pattern,
     other_mark,
 )
+from densepeak.files.spelling import (
+    NO_CELL,
+    TEXT,
+    Column,
+    are_missing,
+    cells_of,
+    filled,
+    in_parallel,
+    is_stored_as_numbers,
+    is_text,
+    matches,
+    may_hold,
+    spelled,
+    trimmed,
+)
 from densepeak.files.table import Table
 
-_SAMPLE_CELLS = 300
-_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234
+_EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234
 _MARK_NAMES = {".": "point", ",": "comma"}
-_SYMBOL = re.compile(SYMBOL)
-_CODE_DIGITS = 16  # a float64 does not hold every whole number this long
-BINARY, NOT_NUMBERS = "yes or no", "not numbers"
+_SPACES = r"[\s\pZ]*"
+_PIECE_CELLS = 32_768
 
 
-def is_stored_as_numbers(column: pd.Series) -> bool:
-    dtype = column.dtype
-    return dtype.kind in "iuf" or bool(pd.api.types.is_any_real_numeric_dtype(dtype))
+class _Piece(NamedTuple):
+    start: int  # how many cells come before it
+    cells: pa.Array
 
 
-def spelled(column: pd.Series) -> list[str]:
-    """The column's cells as text; those that hold nothing are empty."""
-    if column.dtype == object and pd.api.types.infer_dtype(column, skipna=False) == "string":
-        return column.tolist()  # type: ignore[no-any-return]
-    if column.dtype == np.int64 and len(column) > _SAMPLE_CELLS:  # labels have few values
-        codes, distinct = pd.factorize(column.to_numpy())
-        return np.array(list(map(str, distinct.tolist())), dtype=object)[codes].tolist()  # type: ignore[no-any-return]
-    if column.dtype.kind == "f" and column.dtype.itemsize < 8:  # 1.1, not 1.100000023841858
-        values = column.to_numpy(f"f{column.dtype.itemsize}", na_value=np.nan)
-    else:
-        values = column.tolist()
-    cells = list(map(str, values))
-    for row in np.flatnonzero(column.isna()):
-        cells[row] = ""
-    return cells
+class _Cell(NamedTuple):
+    text: str
+    row: int
+    place: str
 
 
-def sample_step(rows: int) -> int:
-    """Every this many rows, one is looked at to tell what a column holds."""
-    return max(1, rows // _SAMPLE_CELLS)
-
-
-def why_not_numbers(column: pd.Series) -> str | None:
-    """Why a column is not one of measurements, or None if at least half its cells say it is."""
-    if not is_stored_as_numbers(column):
-        return why_not_spelled(sample_of(column))
-    if pd.isna(column.array).all():
-        return "empty"
-    is_long = column.dtype.kind in "iu" and column.min() >= 10 ** (_CODE_DIGITS - 1)
-    return "long codes" if is_long else None
-
-
-def sample_of(column: pd.Series) -> list[str]:
-    """Some filled cells from all over the column, as trimmed text."""
-    step = sample_step(len(column))
-    found = filled(spelled(column.iloc[::step] if step > 1 else column))
-    return filled(spelled(column))[:_SAMPLE_CELLS] if step > 1 and len(found) < 20 else found
-
-
-def filled(cells: Sequence[str]) -> list[str]:
-    return [cell for cell in map(str.strip, cells) if cell not in MISSING]
-
-
-def why_not_spelled(cells: Sequence[str]) -> str | None:
-    """`why_not_numbers` for cells that are filled and trimmed."""
-    if not cells:
-        return "empty"
-    if not _are_amounts([cell for cell in cells if cell not in SHEET_ERRORS]):
-        return BINARY if all(cell.lower() in YES_OR_NO for cell in cells) else NOT_NUMBERS
-    if any(not cell.isdecimal() and is_amount(cell) for cell in cells):
-        return None
-    if any(len(cell) > 1 and cell[0] == "0" for cell in cells):
-        return "codes with leading zeros"
-    return "long codes" if min(map(len, cells)) >= _CODE_DIGITS else None
-
-
-def _are_amounts(cells: list[str]) -> bool:
-    needed = max(1, (len(cells) + 1) // 2)
-    if cells and "_" not in "".join(cells):
-        with suppress(ValueError):  # the usual case, at a tenth of the cost
-            return bool(list(map(float, cells[:needed])))
-    return len(list(islice(filter(is_amount, cells), needed))) == needed
-
-
-def to_numbers(
-    table: Table, names: Sequence[str], symbols: bool = True
-) -> dict[str, NDArray[np.float64]]:
-    """These columns as correctly rounded float64, with NaN for missing cells.
+def to_numbers(table: Table, names: Sequence[str], symbols: bool = True) -> NDArray[np.float64]:
+    """A row of correctly rounded float64 for each of these columns, with NaN for missing cells.
 
     With `symbols`, a column may also hold one currency, percentages, or yes and no.
     """
-    numbers = {}
-    texts = {}
-    for name in names:
-        column = table.columns[name]
-        if is_stored_as_numbers(column) or pd.api.types.is_bool_dtype(column.dtype):
-            numbers[name] = column.to_numpy(np.float64, na_value=np.nan)
-        else:
-            texts[name] = spelled(column)
-    joined = {name: "\n".join(cells) for name, cells in texts.items()}
-    units = {}
-    for name, cells in texts.items():
-        if symbols and (plain := _without_symbols(cells, joined[name])):
-            texts[name], units[name] = plain
-            joined[name] = "\n".join(texts[name])
-    decimal = table.decimal or _find_decimal(table, texts, joined, "$" in units.values())
-    for name, cells in texts.items():
-        quick = _parse_plain(cells, joined[name], decimal)
-        values = _parse_each(table, name, cells, decimal) if quick is None else quick
-        numbers[name] = values / 100 if units.get(name) == "%" else values
-    return {name: numbers[name] for name in names}
+    columns, units = [table.columns[name] for name in names], [""] * len(names)
+    for i, name in enumerate(names):
+        if not is_stored_as_numbers(columns[i]):
+            columns[i] = spelled(columns[i])
+            if symbols and name not in table.plain:
+                columns[i], units[i] = _without_symbols(columns[i], table.sample(name))
+    pieces = [
+        _Piece(start, _without_brackets(cells) if symbols and is_text(cells) else cells)
+        for start, cells in _pieces(columns)
+    ]
+
+    def cell_at(position: int) -> _Cell:
+        column, row = divmod(position, len(table.cells))
+        (text,) = spelled(table.columns[names[column]].slice(row, 1)).to_pylist()
+        return _Cell(text.strip(), row, f"{table.place(row)}, column {names[column]!r}")
+
+    texts = [piece for piece in pieces if is_text(piece.cells)]
+    decimal = table.decimal or _find_decimal(texts, table.separator, "$" in units, cell_at)
+    numbers = np.empty((len(names), len(table.cells)))
+
+    def convert(piece: _Piece) -> None:
+        start, cells = piece
+        if is_text(cells):
+            cells, faults = _parse(cells, decimal)
+            if len(faults):
+                raise ValueError(_explain(table, cell_at(start + faults[0]), decimal))
+        numbers.ravel()[start : start + len(cells)] = cells.to_numpy(zero_copy_only=False)
+
+    list(in_parallel(convert, pieces))
+    numbers[np.array(units, dtype=str) == "%"] /= 100
+    return numbers
 
 
-def _without_symbols(cells: list[str], joined: str) -> tuple[list[str], str] | None:
-    """The cells as bare numbers, and the one symbol that they had; None if there is no such."""
-    if not joined.encode().translate(None, b"0123456789.,+-eE \n"):
-        return None
-    cells = list(map(str.strip, cells))
-    if all(cell in MISSING or cell.lower() in YES_OR_NO for cell in cells):
-        return [YES_OR_NO.get(cell.lower(), cell) for cell in cells], ""
-    symbols = set(_SYMBOL.findall(joined))
-    if len(symbols) > 1 or not (symbols or "(" in joined):
-        return None
-    symbol = symbols.pop() if symbols else ""
-    if symbol == "%" and not all(cell.endswith("%") or cell == "0" for cell in filled(cells)):
-        return None  # 0.5 beside 50% could mean either
+def _pieces(columns: Iterable[pa.ChunkedArray]) -> Iterator[_Piece]:
+    group: list[pa.Array] = []
+    start = stop = 0
+    for cells in filter(len, cells_of(columns)):
+        if group and (stop - start + len(cells) > _PIECE_CELLS or cells.type != group[0].type):
+            yield _Piece(start, pa.concat_arrays(group) if group[1:] else group[0])
+            group, start = [], stop
+        group.append(cells)
+        stop += len(cells)
+    if group:
+        yield _Piece(start, pa.concat_arrays(group) if group[1:] else group[0])
 
-    def bare(cell: str) -> str:
-        """Accountants write (5) for -5, and $ - for 0."""
-        rest = "".join(map(str.strip, cell.split(symbol))) if symbol else cell
-        if rest.startswith("(") and rest.endswith(")"):
-            rest = "-" + rest[1:-1].strip()
-        return rest if is_number(rest) else "0" if rest == "-" != cell else cell
 
-    return list(map(bare, cells)), symbol
+def _without_symbols(column: Column, sample: Sequence[str]) -> tuple[Column, str]:
+    """The cells as bare numbers and the one symbol that they had, if they had just one."""
+    cells = trimmed(column)
+    if sample and all(cell.lower() in YES_OR_NO for cell in sample):
+        found = compute.index_in(compute.ascii_lower(cells), pa.array(list(YES_OR_NO)))
+        return compute.coalesce(compute.take(list(YES_OR_NO.values()), found), cells), ""
+    symbols = set(re.findall(SYMBOL, "\n".join(sample)))
+    if len(symbols) != 1:
+        return cells, ""
+    (symbol,) = symbols
+    if symbol == "%" and not matches(filled(cells), ".*%|0").all():
+        return cells, ""  # 0.5 beside 50% could mean either
+    bare = compute.replace_substring_regex(cells, _SPACES + re.escape(symbol) + _SPACES, "")
+    is_nil = compute.and_(compute.equal(bare, "-"), compute.not_equal(cells, "-"))
+    return compute.if_else(is_nil, "0", bare), symbol  # accountants write $ - for 0
+
+
+def _without_brackets(cells: pa.Array) -> pa.Array:
+    """Accountants write (5) for -5."""
+    if not may_hold(cells, "("):
+        return cells
+    return compute.replace_substring_regex(cells, r"^\s*\(\s*([\d.,][^()]*)\)\s*$", r"-\1")
 
 
 def _find_decimal(
-    table: Table, texts: Mapping[str, list[str]], joined: Mapping[str, str], has_dollars: bool
+    texts: Sequence[_Piece],
+    separator: str | None,
+    has_dollars: bool,
+    cell_at: Callable[[int], _Cell],
 ) -> str:
     """The table's decimal mark. One like that of 1,234 counts only if other cells settle it."""
-    if table.separator != ";" and not any("," in text for text in joined.values()):
+    if separator != ";" and not any(may_hold(cells, ",") for _, cells in texts):
         return "."
 
-    def first(pattern: str, mark: str, unclear: bool = False) -> tuple[str, str] | None:
-        """The first cell with `mark` that fits the pattern: its text and its place."""
-        for name, text in joined.items():
-            if mark in text:
-                for found in re.finditer(rf"(?m)^ *(?=.*{re.escape(mark)})({pattern}) *$", text):
-                    if bool(_EITHER_WAY.fullmatch(found[1])) == unclear:
-                        row = min(text.count("\n", 0, found.start()), len(texts[name]) - 1)
-                        return found[1], f"{table.place(row)}, column {name!r}"
+    def first(pattern: str, mark: str, unclear: bool = False) -> _Cell | None:
+        """The first cell with `mark` that fits the pattern."""
+        for start, cells in texts:
+            if may_hold(cells, mark):
+                cells = trimmed(cells)
+                fits = matches(cells, pattern)
+                if fits.any():
+                    fits = fits & np.asarray(compute.match_substring(cells, mark))
+                    fits &= matches(cells, _EITHER_WAY) == unclear
+                    if fits.any():
+                        return cell_at(start + int(fits.argmax()))
         return None
 
-    shown = {mark: first(number_pattern(mark), mark) for mark in ".,"}
-    grouped = {mark: first(number_pattern(mark), other_mark(mark)) for mark in ".,"}
-    point, comma = (shown[mark] or grouped[mark] for mark in ".,")
+    def grouped(decimal: str) -> _Cell | None:
+        return first(number_pattern(decimal), other_mark(decimal))
+
+    point, comma = (first(number_pattern(mark), mark) for mark in ".,")
+    if not point and not comma:
+        point, comma = map(grouped, ".,")
     if point and comma:
         raise ValueError(
-            f"the table mixes decimal points ({point[0]} at {point[1]}) with decimal commas "
-            f"({comma[0]} at {comma[1]}); use one of them throughout"
+            f"the table mixes decimal points ({point.text} at {point.place}) with decimal commas "
+            f"({comma.text} at {comma.place}); use one of them throughout"
         )
-    if table.separator == "," and (point or (has_dollars and not comma)):
+    if separator == "," and (point or (has_dollars and not comma)):
         return "."
     decimal = "," if comma else "."
-    doubtful = [] if grouped[decimal] else [other_mark(decimal)]
+    doubtful = [] if grouped(decimal) else [other_mark(decimal)]
     if not point and not comma:
         doubtful.append(decimal)
     for mark in doubtful:
-        if found := first(_EITHER_WAY.pattern, mark, unclear=True):
+        if found := first(_EITHER_WAY, mark, unclear=True):
             raise ValueError(
-                f"{found[1]}: the {_MARK_NAMES[mark]} in {found[0]} could mark decimals or "
+                f"{found.place}: the {_MARK_NAMES[mark]} in {found.text} could mark decimals or "
                 "thousands; give --decimal point or --decimal comma"
             )
     return decimal
 
 
-def _parse_plain(cells: list[str], joined: str, decimal: str) -> NDArray[np.float64] | None:
-    """All cells at once, if each is a bare number or missing."""
-    if "_" in joined or other_mark(decimal) in joined:  # Python would read 1_000
-        return None
+def _parse(cells: pa.Array, decimal: str) -> tuple[pa.Array, Sequence[int]]:
+    """The numbers, or else the positions of the cells that hold none."""
+    if may_hold(cells, " "):
+        cells = trimmed(cells)
+    if not may_hold(cells, other_mark(decimal)):
+        with suppress(pa.ArrowInvalid):
+            return _cast(_without_gaps(cells), decimal), ()
+    cells = trimmed(cells)
+    if faults := np.flatnonzero(
+        ~(matches(cells, number_pattern(decimal)) | np.asarray(are_missing(cells)))
+    ).tolist():
+        return cells, faults
+    cells = _without_gaps(cells)
+    dropped = dict.fromkeys(other_mark(decimal) + GROUP_SPACES + "+", "")
+    for old, new in {**dropped, MINUS: "-"}.items():
+        if may_hold(cells, old):
+            cells = compute.replace_substring(cells, old, new)
+    return _cast(cells, decimal), ()
+
+
+def _without_gaps(cells: pa.Array) -> pa.Array:
+    gaps = are_missing(cells)
+    return compute.if_else(gaps, NO_CELL, cells) if gaps.true_count else cells
+
+
+def _cast(cells: pa.Array, decimal: str) -> pa.Array:
     if decimal == ",":
-        cells = [cell.replace(",", ".") for cell in cells]
-    try:
-        return np.array(cells, dtype=np.float64)
-    except ValueError:
-        try:
-            return np.array(["nan" if c in MISSING else c for c in cells], dtype=np.float64)
-        except ValueError:
-            return None
+        valid, offsets, content = cells.buffers()
+        buffers = [valid, offsets, pa.py_buffer(bytes(content or b"").replace(b",", b"."))]
+        cells = pa.Array.from_buffers(TEXT, len(cells), buffers, offset=cells.offset)
+    return cells.cast(pa.float64())
 
 
-def _parse_each(table: Table, name: str, cells: list[str], decimal: str) -> NDArray[np.float64]:
-    pattern = re.compile(number_pattern(decimal))
-    dropped = dict.fromkeys(other_mark(decimal) + GROUP_SPACES, "")
-    plain = str.maketrans({**dropped, decimal: ".", MINUS: "-"})
-    numbers = np.full(len(cells), np.nan)
-    for row, cell in enumerate(map(str.strip, cells)):
-        if pattern.fullmatch(cell):
-            numbers[row] = float(cell.translate(plain))
-        elif cell not in MISSING:
-            mark = f" with a decimal {_MARK_NAMES[decimal]}" if is_number(cell) else ""
-            line = table.cells.index[row]
-            raise ValueError(
-                f"{table.place(row)}, column {name!r}: {cell[:60]!r} is not a plain number{mark}; "
-                "correct or empty the cell, or leave the column out with --exclude"
-                + (f" or the line with --skip-lines {line}" if table.unit == "line" else "")
-            )
-    return numbers
+def _explain(table: Table, cell: _Cell, decimal: str) -> str:
+    mark = f" with a decimal {_MARK_NAMES[decimal]}" if is_number(cell.text) else ""
+    line = f" or the line with --skip-lines {table.places[cell.row]}" * (table.unit == "line")
+    return (
+        f"{cell.place}: {cell.text[:60]!r} is not a plain number{mark}; "
+        f"correct or empty the cell, or leave the column out with --exclude{line}"
+    )

@@ -1,31 +1,34 @@
 """Opening a file of any supported format as a table."""
 
+import io
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
 from densepeak.files.columns import Choice, NothingToClusterError
-from densepeak.files.conversion import typed_cells
-from densepeak.files.dataset import make_dataset
+from densepeak.files.conversion import as_frame
+from densepeak.files.dataset import observations
 from densepeak.files.distances import as_distances
 from densepeak.files.formats import COMPRESSORS, handler, split_suffix
 from densepeak.files.memory import require_memory
-from densepeak.files.table import ReadOptions, Table, listing
+from densepeak.files.options import ReadOptions
+from densepeak.files.table import Table
 
 _READERS = {
     ".arff": "arff.read_arff",
     ".mat": "arrays.read_matlab",
     ".npy": "arrays.read_numpy",
     ".npz": "arrays.read_numpy",
-    ".parquet": "parquet.read_with_vectors",
-    ".pq": "parquet.read_with_vectors",
+    ".parquet": "parquet.read_parquet",
+    ".pq": "parquet.read_parquet",
     ".xlsm": "workbook.read_workbook",
     ".xlsx": "workbook.read_workbook",
 }
@@ -51,7 +54,8 @@ def open_table(source: str | PathLike[str], options: ReadOptions) -> Table:
         raise ValueError("--skip-lines applies only to text files and workbooks")
     read: Callable[[Any, ReadOptions], Table] = handler(reader)
     try:
-        table = read(path if path.is_dir() else _content(source, compression), options)
+        with nullcontext(path) if path.is_dir() else _open(source, compression) as file:
+            return read(file, options)
     except Exception as error:
         is_explained = type(error) is ValueError or isinstance(error, MemoryError)
         if (
@@ -62,24 +66,21 @@ def open_table(source: str | PathLike[str], options: ReadOptions) -> Table:
             raise
         # Each library has exceptions of its own for a file that is cut short or is not its kind.
         raise ValueError(f"{path} is not a readable {suffix}{compression} file: {error}") from error
-    if table.cells.empty:
-        raise ValueError("the file has no data rows")
-    return table
 
 
-def _content(source: str | PathLike[str], compression: str) -> bytes:
+def _open(source: str | PathLike[str], compression: str) -> IO[bytes]:
     if source == "-":
-        return sys.stdin.buffer.read()
+        return io.BytesIO(sys.stdin.buffer.read())
     path = Path(source)
     require_memory(2 * path.stat().st_size, f"reading {path}")
     if not compression:
-        return path.read_bytes()
-    chunks: list[bytes] = []
+        return path.open("rb") if path.is_file() else io.BytesIO(path.read_bytes())
+    content = io.BytesIO()
     with import_module(COMPRESSORS[compression]).open(path) as file:
-        while chunk := file.read(_CHUNK):
-            require_memory(4 * len(chunks) * _CHUNK, f"reading {path}")
-            chunks.append(chunk)
-    return b"".join(chunks)
+        while content.write(file.read(_CHUNK)):
+            require_memory(3 * content.tell(), f"reading {path}")
+    content.seek(0)
+    return content
 
 
 def read_table(
@@ -128,18 +129,17 @@ def read_table(
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
     table = open_table(source, ReadOptions(encoding, separator, decimal, header, skip_lines, sheet))
     if distances := as_distances(table):
-        points = distances.points.cells["point"].tolist()
+        points = distances.points.cells["point"].to_pylist()
         frame = pd.DataFrame(distances.matrix, index=points, columns=points)
         frame.attrs = {"features": points, "metric": "precomputed"}
         return frame
-    features: list[str] = []
-    remarks: Sequence[int] = ()
-    with suppress(NothingToClusterError):
-        data = make_dataset(table, Choice(), "euclidean")
-        features, remarks = data.columns.used, data.remarks
+    try:
+        data = observations(table, Choice(), "euclidean")
+        features, X, remarks = data.columns.used, data.X, data.remarks
+    except NothingToClusterError:
+        features, X, remarks = [], np.empty((len(table.cells), 0)), ()
     if remarks:
-        where = f"{table.unit} {listing(table.cells.index[remarks], 5)}"
-        warnings.warn(f"left out totals and footnotes: {where}", stacklevel=2)
-    frame = typed_cells(table.without(remarks), features).reset_index(drop=True)
+        warnings.warn(f"left out totals and footnotes: {table.where(remarks)}", stacklevel=2)
+    frame = as_frame(table.without(remarks), features, X)
     frame.attrs = {"features": features}
     return frame

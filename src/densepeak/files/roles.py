@@ -1,17 +1,16 @@
 """Telling measurements from identifiers and labels."""
 
 import re
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import dropwhile, takewhile
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from densepeak.files.names import folded
 from densepeak.files.notation import is_amount
-from densepeak.files.numbers import sample_of
-from densepeak.files.table import listing
+from densepeak.files.table import Table
 
 _IDENTIFIERS = re.compile(
     r"(.* )?(ids?|uuid|guid|idx|zip|zipcode|postcode|sku|fips|isbn|phone|(zip|post|postal) code"
@@ -24,6 +23,14 @@ _IF_SERIAL = re.compile(r"(.* )?(no|nr|num|number|key|serial|#)|account|customer
 _LABELS = {"class", "classes", "label", "labels", "cluster", "category", "truth", "species"}
 _LABELS_ALONE = {"target", "group", "type", "outcome", "y true", "gt"}
 _DATES = {"date", "datetime", "timestamp"}
+# These name a date only above the numbers by which a spreadsheet counts days.
+_IF_DAYS = re.compile(
+    r"(.* )?(day|week|month|quarter|period|time|when|start(ed)?|end(ed)?|since|until|due|at|on|dt"
+    r"|dob|born|birth(day)?|created|updated|modified|joined|opened|closed|datum|fecha|jour|tag)"
+)
+_DAYS = 7_306, 54_789  # from 1920 to 2050
+_RECENT = 32_874  # 1990
+_STEPS = {7}, {14}, {1, 2, 3, 4}, {28, 29, 30, 31}, {90, 91, 92}, {365, 366}
 _RESULTS = re.compile(  # the columns that a command adds
     r"(cluster|density|delta|prominence|probability|halo|retained|parent|center|core|distance)"
     r"(_\d+)?"
@@ -32,53 +39,38 @@ _AXES = ("x", "y", "z")
 _MIN_ROWS = 10  # fewer rows say nothing about what a column is
 
 
-def match_name(wanted: str, names: Sequence[str]) -> str | None:
-    """This name among `names`, or the only one that differs just in letter case or accent form."""
-    if wanted in names:
-        return wanted
-    alike = [name for name in names if _folded(name) == _folded(wanted)]
-    return alike[0] if len(alike) == 1 else None
-
-
-def find_column(wanted: str, names: Sequence[str]) -> str:
-    """The column with this name, or at this 1-based position."""
-    if name := match_name(wanted, names):
-        return name
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
-        return names[int(wanted) - 1]
-    raise ValueError(f"there is no column {wanted!r}; the columns are {listing(names)}")
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
-
-
-def words_of(name: str) -> list[str]:
+def words_of(name: str) -> str:
     """The lower-case words of a name such as customerID or class_2, without its numbers."""
-    return re.findall(r"[^\W\d_]+|#", _folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+    return _words_of(name.rstrip("0123456789]"))  # most names of a wide table then are one
+
+
+@lru_cache
+def _words_of(name: str) -> str:
+    spaced = folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    return " ".join(re.findall(r"[^\W\d_]+|#", spaced))
 
 
 def role_by_name(name: str) -> str | None:
     """Why a column of this name is not clustered on, or None if the name gives no reason."""
-    words = words_of(name)
-    if not words:
-        return None
-    if _IDENTIFIERS.fullmatch(" ".join(words)):
+    return _role_of(words_of(name))
+
+
+@lru_cache
+def _role_of(words: str) -> str | None:
+    if _IDENTIFIERS.fullmatch(words):
         return "identifier"
-    if words[-1] in _LABELS or " ".join(words) in _LABELS_ALONE:
+    if words.rpartition(" ")[2] in _LABELS or words in _LABELS_ALONE:
         return "label"
-    if _DATES.intersection(words):
-        return "date"
-    return None
+    return "date" if _DATES.intersection(words.split()) else None
 
 
-def is_identifier(name: str, column: pd.Series) -> bool:
+def is_identifier(table: Table, name: str) -> bool:
     """Whether a name that could be an identifier's stands above the values of one."""
-    words = " ".join(words_of(name))
+    words = words_of(name)
     needs_serial = not _IF_WHOLE.fullmatch(words)
     if needs_serial and (name[-1].isdigit() or not _IF_SERIAL.fullmatch(words)):
         return False
-    cells = [cell.removesuffix(".0") for cell in sample_of(column) if is_amount(cell)]
+    cells = [cell.removesuffix(".0") for cell in table.sample(name) if is_amount(cell)]
     if not cells or not all(map(str.isdecimal, cells)):
         return False
     return not needs_serial or len(set(cells)) == len(cells) or min(map(len, cells)) > 4
@@ -92,24 +84,30 @@ def earlier_results(names: Sequence[str]) -> list[str]:
 
 
 def roles_by_values(
-    numbers: Mapping[str, NDArray[np.float64]], names: Sequence[str], named: bool
+    used: Sequence[str], numbers: NDArray[np.float64], names: Sequence[str], named: bool
 ) -> dict[str, str]:
-    """The columns among `numbers` whose values give them away. `names` has all the columns."""
-    roles = {}
-    for name, values in numbers.items():
-        if 2 * np.isnan(values).sum() > len(values):
-            roles[name] = "mostly empty"
-        elif len(values) < _MIN_ROWS or not values[0].is_integer():
-            continue
-        elif _are_dates(values):
-            roles[name] = "date"
-        elif _counts_rows(values, name == names[0]) and not _is_axis(name, names):
-            roles[name] = "row numbers"
-    rest = {name: values for name, values in numbers.items() if name not in roles}
-    if not named and len(rest) > 2 and names[-1] in numbers:
-        ends = (name for name in (names[-1], names[0]) if name in rest)
-        if label := next((name for name in ends if _holds_classes(name, rest)), None):
-            roles[label] = "looks like class numbers"
+    """The columns among `used` whose `numbers` give them away. `names` has all the columns."""
+    count = numbers.shape[1]
+    gaps = np.isnan(numbers)
+    empty = np.flatnonzero(2 * gaps.sum(axis=1) > count) if gaps.any() else ()
+    roles = {used[i]: "mostly empty" for i in empty}
+    if count >= _MIN_ROWS:
+        first, second = numbers[:, :2].T
+        suspects = (first >= _DAYS[0]) | (second == first + 1) | np.isnan(first)
+        for i in np.union1d(0, np.flatnonzero(suspects)).tolist():
+            name, values = used[i], numbers[i]
+            if name in roles:
+                continue
+            if _are_dates(values) or _are_days(name, values):
+                roles[name] = "date"
+            elif _counts_rows(values, name == names[0]) and not _is_axis(name, names):
+                roles[name] = "row numbers"
+    rest = [i for i, name in enumerate(used) if name not in roles]
+    if not named and len(rest) > 2 and names[-1] == used[-1]:
+        ends = (i for i in (rest[-1], rest[0]) if used[i] in (names[-1], names[0]))
+        for i in ends:
+            if _holds_classes(numbers[i], (numbers[other] for other in rest if other != i)):
+                return roles | {used[i]: "looks like class numbers"}
     return roles if rest else {}
 
 
@@ -120,6 +118,8 @@ def _is_axis(name: str, names: Sequence[str]) -> bool:
 
 def _counts_rows(values: NDArray[np.float64], is_first: bool) -> bool:
     """Whether each value is one more than the last. The first column may also be shuffled."""
+    if not values[0].is_integer():
+        return False
     if not np.isfinite(values[-1]):  # the row of a total has no number
         values = values[:-1]
     if is_first and values.min() in (0, 1) and values.max() == values.min() + len(values) - 1:
@@ -138,17 +138,32 @@ def _are_dates(values: NDArray[np.float64]) -> bool:
     return all(np.isin(part, allowed).all() for part, allowed in parts)
 
 
-def _holds_classes(name: str, numbers: Mapping[str, NDArray[np.float64]]) -> bool:
+def _are_days(name: str, values: NDArray[np.float64]) -> bool:
+    """Whether the values count days as a spreadsheet does, by their name or their even steps."""
+    if values[0] < _DAYS[0] or values[0] > _DAYS[1]:
+        return False
+    values = values[~np.isnan(values)]
+    if values.min() < _DAYS[0] or values.max() > _DAYS[1]:
+        return False
+    if _IF_DAYS.fullmatch(words_of(name)):
+        return True
+    if values.min() < _RECENT or not values[0].is_integer():
+        return False
+    steps = set(np.unique(np.abs(np.diff(values))).tolist())
+    is_sorted = np.ptp(values) == np.abs(np.diff(values)).sum()
+    return bool(is_sorted) and steps != {1} and any(steps <= each for each in _STEPS)
+
+
+def _holds_classes(values: NDArray[np.float64], others: Iterable[NDArray[np.float64]]) -> bool:
     """Whether a column has a few consecutive whole numbers, unlike every other column."""
 
     def levels(values: NDArray[np.float64]) -> NDArray[np.float64] | None:
         values = values[np.isfinite(values)]
         return np.unique(values) if (values == np.rint(values)).all() else None
 
-    classes = levels(numbers[name])
-    if classes is None or not 2 <= len(classes) <= len(numbers[name]) // 5:
+    classes = levels(values)
+    if classes is None or not 2 <= len(classes) <= len(values) // 5:
         return False
     if abs(classes[0]) > 1 or classes[-1] - classes[0] > len(classes):
         return False
-    others = (levels(values) for other, values in numbers.items() if other != name)
-    return all(found is None or len(found) > 2 * len(classes) for found in others)
+    return all(found is None or len(found) > 2 * len(classes) for found in map(levels, others))

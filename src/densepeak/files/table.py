@@ -1,25 +1,29 @@
-"""A table as its file holds it, and the options that say how to read one."""
+"""A table as its file holds it."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import compress
+from typing import Any, Self
 
-if TYPE_CHECKING:
-    import pandas as pd
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
 
+from densepeak.files.names import distinct_names, listing
+from densepeak.files.notation import MISSING, PLAIN
+from densepeak.files.spelling import (
+    Column,
+    cells_of,
+    filled,
+    is_text,
+    matches,
+    only_rows,
+    spelled,
+)
 
-class ReadOptions(NamedTuple):
-    """What a caller may say about a file. None leaves it to the file's content."""
-
-    encoding: str = "utf-8"
-    separator: str | None = None
-    decimal: str | None = None
-    header: bool | None = None
-    skip_lines: Sequence[int] = ()
-    sheet: str | None = None
+_SAMPLE_ROWS = 20, 300  # the fewest and the most
+_SAMPLE_CELLS = 30_000
 
 
 @dataclass(frozen=True)
@@ -27,76 +31,92 @@ class Table:
     """Every data row of a file, with its cells as they were.
 
     The columns of `cells` have distinct, trimmed names; `header` has them as the file spells
-    them. Its index holds the numbers that a person finds a row by, counted in `unit`.
-    A large, regular text table has its numbers converted, and `lines` keeps their spelling.
+    them. `places` holds the numbers that a person finds each row by, counted in `unit`.
     The parts of `vectors` come last in `cells`; they are not in `header`, and are never written.
     """
 
-    cells: pd.DataFrame
+    cells: pa.Table
     header: list[str]
+    places: Any  # a range or an array
     unit: str = "row"
     named: bool = True  # False if the file has no header, so that the names are made up
     separator: str | None = None  # set only for delimited text
     decimal: str | None = None  # set only if the caller chose one
     byte_order_mark: bool = False
-    lines: list[str] | None = None
     labels: Mapping[str, str] = field(default_factory=dict)  # declared non-measures, with reasons
     vectors: Mapping[str, list[str]] = field(default_factory=dict)  # list columns, and their parts
+    # The values of those columns of a sheet that mix types, and so are text in `cells`, by place.
+    mixed: Mapping[int, list[Any]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     @cached_property
     def names(self) -> list[str]:
-        return self.cells.columns.tolist()  # type: ignore[no-any-return]
+        return list(self.cells.schema.names)
 
     @cached_property
-    def columns(self) -> dict[str, pd.Series]:
-        """The columns of `cells`, which takes long to hand out thousands of them."""
-        return dict(self.cells.items())
+    def columns(self) -> dict[str, Column]:
+        return dict(zip(self.names, self.cells.columns, strict=True))
 
     def place(self, row: int) -> str:
         """Where the row at a 0-based position is in the file, such as "line 12"."""
-        return f"{self.unit} {self.cells.index[row]}"
+        return f"{self.unit} {self.places[row]}"
 
-    def without(self, rows: Sequence[int]) -> Table:
+    def where(self, rows: Any) -> str:
+        """The same for several rows."""
+        return f"{self.unit} {listing([self.places[row] for row in rows], 5)}"
+
+    def without(self, rows: ArrayLike) -> Self:
         """The table without the rows at these 0-based positions."""
-        if not rows:
+        if not np.size(rows):
             return self
-        gone = set(rows)
-        lines = self.lines and [line for row, line in enumerate(self.lines) if row not in gone]
-        return replace(self, cells=self.cells.drop(self.cells.index[list(rows)]), lines=lines)
+        kept = np.ones(len(self.cells), bool)
+        kept[np.asarray(rows)] = False
+        places = self.places
+        if isinstance(places, range):
+            places = np.arange(places.start, places.stop)
+        return replace(self, cells=only_rows(self.cells, kept), places=places[kept])
+
+    def sample(self, name: str) -> list[str]:
+        """Some filled cells from all over a column, as trimmed text."""
+        fewest, most = _SAMPLE_ROWS
+        found = filled(spelled(self._spread[name]))
+        if len(found) < fewest // 2 and len(self._spread) < len(self.cells):
+            found = filled(spelled(self.columns[name]))[:most]
+        return list(found.to_pylist())
+
+    @cached_property
+    def plain(self) -> set[str]:
+        """The columns of text whose samples hold bare measurements, found all at once."""
+        columns = zip(self.names, self._spread.columns, strict=True)
+        texts = {name: column for name, column in columns if is_text(column)}
+        if not texts:
+            return set()
+        cells = pa.concat_arrays(cells_of(texts.values()))
+        numbers = matches(cells, PLAIN).reshape(len(texts), -1)
+        others = ~numbers.ravel()
+        others[others] = [cell not in MISSING for cell in cells.filter(others).to_pylist()]
+        are_plain = numbers.any(axis=1) & ~others.reshape(numbers.shape).any(axis=1)
+        return set(compress(texts, np.ravel(are_plain)))
+
+    @cached_property
+    def _spread(self) -> pa.Table:
+        chosen = np.zeros(len(self.cells), bool)
+        count = np.clip(_SAMPLE_CELLS // len(self.names), *_SAMPLE_ROWS)
+        chosen[:: max(1, len(chosen) // count)] = True
+        return only_rows(self.cells, chosen)
 
 
-def make_table(cells: pd.DataFrame, header: Sequence[object] | None, **details: Any) -> Table:
-    """Name the columns of `cells` after `header`, or column1, column2, ... without one."""
-    made_up = [f"column{number}" for number in range(1, cells.shape[1] + 1)]
-    spelled = made_up if header is None else [str(name) for name in header]
+def make_table(
+    columns: Sequence[Column], header: Sequence[object] | None, places: Any = None, **details: Any
+) -> Table:
+    """Name the columns after `header`, or column1, column2, ... without one."""
+    made_up = [f"column{number}" for number in range(1, len(columns) + 1)]
+    given = made_up if header is None else [str(name) for name in header]
     names = distinct_names(
-        name.strip() or spare for name, spare in zip(spelled, made_up, strict=True)
+        name.strip() or spare for name, spare in zip(given, made_up, strict=True)
     )
-    return Table(cells.set_axis(names, axis=1), spelled, named=header is not None, **details)
-
-
-def numbered(frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame with its rows numbered from 1."""
-    return frame.set_axis(range(1, len(frame) + 1))
-
-
-def distinct_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
-    """The names, with _2, _3, ... after any that is taken or repeats an earlier one."""
-    used = set(taken)
-    result = []
-    for name in names:
-        candidate, count = name, 1
-        while candidate in used:
-            count += 1
-            candidate = f"{name}_{count}"
-        used.add(candidate)
-        result.append(candidate)
-    return result
-
-
-def listing(items: Iterable[object], limit: int = 12) -> str:
-    """Items for a one-line message: the first few, and how many more there are."""
-    texts = [text if text.isprintable() else repr(text) for text in map(str, items)]
-    more = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
-    return ", ".join(texts[:limit]) + more
+    cells = pa.table(list(columns), names=names)
+    if not len(cells):
+        raise ValueError("the file has no data rows")
+    places = range(1, len(cells) + 1) if places is None else places
+    return Table(cells, given, places, named=header is not None, **details)

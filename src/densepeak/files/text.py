@@ -3,66 +3,34 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
-from typing import NamedTuple
+from typing import IO
 
-import pandas as pd
+from pyarrow import compute
 
-from densepeak.files.cells import (
-    LINE,
-    WHITESPACE,
-    blank_lines,
-    from_line,
-    parse_cells,
-    parse_regular,
-    split_rows,
-)
-from densepeak.files.layout import SAMPLE_COLUMNS, SAMPLE_ROWS, Layout, Row, find_layout
+from densepeak.files.cells import Dialect, parse_cells, stray_quote
+from densepeak.files.layout import Layout, Row, find_layout
+from densepeak.files.lines import LINE, WHITESPACE, blank_lines, decode, split_rows, top_rows
+from densepeak.files.names import listing
 from densepeak.files.notation import MISSING, is_amount, is_number, is_word
-from densepeak.files.roles import role_by_name
-from densepeak.files.table import ReadOptions, Table, listing, make_table
+from densepeak.files.options import ReadOptions
+from densepeak.files.separators import find_separator, without_doubled_tabs
+from densepeak.files.spelling import bytes_of
+from densepeak.files.table import Table, make_table
 
-_SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
 # A cell with a quote in tab-separated text, which many programs write with no quoting at all.
 _UNQUOTED = re.compile(r'(?<![^\t\r\n])[^"\t\r\n]*+"[^\t\r\n]*')
-_LARGE_CHARACTERS = 1_000_000
-_SAMPLE_CHARACTERS = 200_000
+_COMMENT = re.compile(r"#(?<![^\r\n ]#)(?<![^\r\n ] #)[^\r\n]*")  # if only spaces come before
+_MIN_COUNT = 5  # a smaller number is that of the rows by chance
 
 
-def decode(content: bytes, encoding: str) -> str:
-    fix = "name its encoding with --encoding, such as cp1252 or utf-16, or save it as UTF-8"
-    try:
-        text = content.decode(encoding)
-    except LookupError:
-        raise ValueError(f"--encoding {encoding} is not a known text encoding") from None
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"the file is not {encoding} text (line {line}); {fix}") from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"line {line} holds a NUL character; if the file is text, {fix}")
-    return text
-
-
-def read_text(content: bytes, options: ReadOptions) -> Table:
-    text = decode(content, options.encoding)
+def read_text(file: IO[bytes], options: ReadOptions) -> Table:
+    text = decode(file.read(), options.encoding)
     marked = text.startswith("\ufeff")
-    text = blank_lines(text.removeprefix("\ufeff"), options.skip_lines)
-    if "\r" in text and text.count("\r") > text.count("\r\n") and '"' not in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    separator = options.separator
-    if separator is not None and not re.fullmatch(r"[\t !#-~]", separator):
-        raise ValueError(f"--separator takes one ASCII character, tab or space, not {separator!r}")
-    if hint := re.match(r'"?sep=(.)"?(?=[\r\n])', text):  # a line that Excel understands
-        separator, text = separator or hint[1], text[hint.end() :]
-    separator = separator or _find_separator(text, options.decimal)
-    text, comments = _without_comments(text, separator)
-    if separator == "\t" and _stray_quote(text, separator):
-        text = _UNQUOTED.sub(lambda cell: '"' + cell[0].replace('"', '""') + '"', text)
-    if separator == "\t" and "\t\t" in text:
-        text = _without_doubled_tabs(text)
+    text, separator, comments = _tidy(text.removeprefix("\ufeff"), options)
 
-    sample = _sample(text, separator)
+    sample = top_rows(text, separator)
     layout = find_layout(sample, options.header, "line")
     body = [row for row in sample if row.number >= layout.start]
     if layout.header is None and options.header is not False:
@@ -72,39 +40,56 @@ def read_text(content: bytes, options: ReadOptions) -> Table:
         options.separator or options.decimal
     ):
         _refuse_one_column_of_decimals(sample, body)
-    padded = _is_padded(text, body[0].number, separator)
     layout, header = _fit_header(layout, body, width, separator)
     if header is not None:
         width = max(width, len(header))
         header += [""] * (width - len(header))
-    rest = (from_line(text, layout.start), layout.start, width, separator)
-    regular = None
-    if len(text) > _LARGE_CHARACTERS and (separator == WHITESPACE or not padded):
-        verbatim = {i for i, name in enumerate(header or ()) if role_by_name(name)}
-        regular = parse_regular(*rest, verbatim, options.decimal)
-    if not regular and separator != WHITESPACE and (line := _stray_quote(text, separator)):
-        raise ValueError(
-            f"the quote opened on line {line} is not closed at the end of a cell; correct it, or "
-            f"drop the line with --skip-lines {line}"
-        )
-    cells, lines = regular or (parse_cells(*rest, skipinitialspace=padded), None)
-    if separator == WHITESPACE and not regular:
-        _require_full_rows(cells)
-    while cells.shape[1] > 1 and not (header and header[-1]) and (cells.iloc[:, -1] == "").all():
-        cells, header = cells.iloc[:, :-1], header and header[:-1]  # a separator ends each line
+
+    dialect = Dialect(separator, padded=_is_padded(text, body[0].number, separator))
+    cells, lines = parse_cells(text, layout.start, width, dialect)
+    columns = cells.columns
+    while (
+        columns[1:]
+        and not (header and header[-1])
+        and not any(len(bytes_of(part)) for part in columns[-1].chunks if len(part))
+    ):
+        columns, header = columns[:-1], header and header[:-1]  # a separator ends each line
 
     skipped = [row.number for row in comments if row != layout.header]
     notes = (f"skipped as comments: line {listing(skipped)}",) if skipped else ()
-    return make_table(
-        cells,
+    table = make_table(
+        columns,
         header,
+        lines,
         unit="line",
         separator=separator,
         decimal=options.decimal,
         byte_order_mark=marked,
-        lines=lines,
         notes=layout.notes + notes,
     )
+    if options.header is None and header is None:
+        table = _without_count(table, body[0], body[1:])
+    if separator == WHITESPACE:
+        _require_full_rows(table)
+    return table
+
+
+def _tidy(text: str, options: ReadOptions) -> tuple[str, str, list[Row]]:
+    """The text with only rows left on its lines, its separator, and its comments."""
+    text = blank_lines(text, options.skip_lines)
+    separator = options.separator
+    if separator is not None and not re.fullmatch(r"[\t !#-~]", separator):
+        raise ValueError(f"--separator takes one ASCII character, tab or space, not {separator!r}")
+    if hint := re.match(r'"?sep=(.)"?(?=[\r\n])', text):  # a line that Excel understands
+        separator, text = separator or hint[1], text[hint.end() :]
+    separator = separator or find_separator(text, options.decimal)
+    text, comments = _without_comments(text, separator)
+    if separator == "\t":
+        if '"' in text and stray_quote(text, 0, Dialect(separator)):
+            text = _UNQUOTED.sub(lambda cell: '"' + cell[0].replace('"', '""') + '"', text)
+        if "\t\t" in text:
+            text = without_doubled_tabs(text)
+    return text, separator, comments
 
 
 def _refuse_one_column_of_decimals(sample: Sequence[Row], body: Sequence[Row]) -> None:
@@ -118,27 +103,31 @@ def _refuse_one_column_of_decimals(sample: Sequence[Row], body: Sequence[Row]) -
         )
 
 
-def _stray_quote(text: str, separator: str) -> int | None:
-    """The line of the first quote that opens a cell and would swallow rows up to the next one."""
-    if '"' not in text:
-        return None
-    inside = rf"[^{re.escape(separator)}\r\n]"
-    parts = [
-        r'[^"]++',
-        rf'(?<={inside})(?<!{re.escape(separator)} )"',  # within a cell, as in 5" pipe
-        rf'"(?:[^"]++|"")*+" *(?!{inside})',
-        *([] if separator == "\t" else [r'"[^"\r\n]*+"']),
+def _without_count(table: Table, top: Row, below: Sequence[Row]) -> Table:
+    """Drop a first line such as `30 2`, which gives the rows and the columns of what follows."""
+    rows, width = len(table.cells) - 1, len(table.names)
+    counts = [
+        int(cell) if re.fullmatch(r"\d{1,12}", cell) else -1 for cell in top.cells[: top.width]
     ]
-    end = next(re.finditer(f"(?:{'|'.join(parts)})*+", text)).end()
-    return None if end == len(text) else len(LINE.findall(text, 0, end + 1))
-
-
-def _require_full_rows(cells: pd.DataFrame) -> None:
-    short = cells.index[cells.iloc[:, -1] == ""]
-    if len(short):
+    sizes = [[rows], [rows, width], [width, rows], [rows, width - 1]]  # the last, with labels
+    if rows < _MIN_COUNT or -1 in counts or len(counts) > 3 or counts[:2] not in sizes:
+        return table
+    if len(counts) == width and all(any(map(str.isdecimal, row.cells)) for row in below):
         raise ValueError(
-            f"line {short[0]} has fewer than {cells.shape[1]} cells, and spaces do not show which "
-            f"is missing; write NA in its place, or drop the line with --skip-lines {short[0]}"
+            f"line {top.number} ({listing(top.cells)}) could be data, or count the {rows:,} rows "
+            f"below it; give --no-header if it is data, or drop it with --skip-lines {top.number}"
+        )
+    note = f"skipped line {top.number}, which counts the rows"
+    return replace(table.without([0]), notes=(*table.notes, note))
+
+
+def _require_full_rows(table: Table) -> None:
+    row = compute.index(table.cells.column(len(table.names) - 1), "").as_py()
+    if row >= 0:
+        line = table.places[row]
+        raise ValueError(
+            f"line {line} has fewer than {len(table.names)} cells, and spaces do not show which "
+            f"is missing; write NA in its place, or drop the line with --skip-lines {line}"
         )
 
 
@@ -148,66 +137,16 @@ def _is_padded(text: str, number: int, separator: str) -> bool:
     return 0 < line.count(separator + " ") == line.count(separator)
 
 
-def _sample(text: str, separator: str) -> list[Row]:
-    rows: list[Row] = []
-    size = 0
-    lines = (line[0] for line in LINE.finditer(text))
-    for row in islice(split_rows(lines, separator), SAMPLE_ROWS):
-        rows.append(row)
-        size += sum(map(len, row.cells))
-        if size > _SAMPLE_CHARACTERS and len(rows) > 12:
-            break
-    return rows
-
-
-def _find_separator(text: str, decimal: str | None) -> str:
-    """The separator that best cuts the top of the file into even rows of numbers."""
-    top = text[:_SAMPLE_CHARACTERS]
-    present = [s for s in _SEPARATORS if s != decimal and (s in top or s == WHITESPACE)]
-    merits = {separator: _merit(text, separator) for separator in present}
-    best = max(present, key=merits.__getitem__)
-    if merits[best].even or (merits[best].digits and best != WHITESPACE):
-        return best
-    if len(present) > 1:
-        return present[0]
-    return ";" if decimal == "," else ","  # one column
-
-
-class _Merit(NamedTuple):
-    even: bool  # most rows have numbers and the same count of cells
-    trust: int
-    digits: int  # characters in the cells that are numbers
-
-
-def _merit(text: str, separator: str) -> _Merit:
-    rows = [row for row in _sample(text, separator) if not row.cells[0].startswith("# ")]
-    digits = [sum(map(len, filter(is_number, row.cells[:SAMPLE_COLUMNS]))) for row in rows]
-    widths = Counter(len(row.cells) for row, n in zip(rows, digits, strict=True) if n)
-    if not widths:
-        return _Merit(False, 0, 0)
-    width, count = widths.most_common(1)[0]
-    first = next(i for i, row in enumerate(rows) if digits[i] and len(row.cells) == width)
-    headed = any(len(row.cells) == width for row in rows[:first])
-    # Spaces also cut titles and names, so they win only against a separator that has no header
-    # and leaves numbers stuck together, as the comma does in `1,5 2,5`.
-    if separator == WHITESPACE:
-        trust = 2 if headed else 0
-    else:
-        stuck = any(re.search(r"\d\s+[-+]?\d", "|".join(row.cells)) for row in rows[first:])
-        trust = 3 if headed else 0 if stuck else 1
-    return _Merit(width > 1 and 2 * count >= len(rows) - first, trust, sum(digits))
-
-
 def _without_comments(text: str, separator: str) -> tuple[str, list[Row]]:
     """Empty the comment lines. A line such as `#12,0.5,0.7` is data, and `#,x,y` a header."""
     if "#" not in text:
         return text, []
-    rows = [row for row in _sample(text, separator) if row.cells[0][:1] != "#"]
+    rows = [row for row in top_rows(text, separator) if row.cells[0][:1] != "#"]
     width = Counter(len(row.cells) for row in rows).most_common(1)[0][0] if rows else None
     has_names = separator != WHITESPACE and all(is_word(row.cells[0]) for row in rows)
     comments = []
     number, quotes, done = 1, 0, 0
-    for found in re.finditer(r"#[^\r\n]*", text):
+    for found in _COMMENT.finditer(text):
         line, before = found[0], text[done : found.start()].rstrip(" ")
         number += before.count("\n") + before.count("\r") - before.count("\r\n")
         quotes += before.count('"')
@@ -232,15 +171,6 @@ def _header_from_comment(layout: Layout, comments: Sequence[Row], first: Row) ->
         if fits and not any(is_amount(cell) or ":" in cell for cell in row.cells):
             return layout._replace(header=row)
     return layout
-
-
-def _without_doubled_tabs(text: str) -> str:
-    """Merge runs of tabs if that evens the rows out; in even rows they mark empty cells."""
-    lines = [line.rstrip("\r\n").split("\t") for line in LINE.findall(text) if "\t" in line.strip()]
-    filled = {len(cells) - cells.count("") for cells in lines}
-    if len(filled) == 1 and len({len(cells) for cells in lines}) > 1:
-        return re.sub("\t\t+", "\t", text)
-    return text
 
 
 def _fit_header(

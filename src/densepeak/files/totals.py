@@ -3,11 +3,13 @@
 import re
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
+from pyarrow import compute
 
+from densepeak.files.kinds import why_not_numbers
 from densepeak.files.notation import is_amount, is_word
-from densepeak.files.numbers import is_stored_as_numbers, spelled, why_not_numbers
+from densepeak.files.spelling import Column, is_stored_as_numbers, spelled
+from densepeak.files.table import Table
 
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?")
 _SUMMARY = re.compile(rf"{_TOTAL.pattern}|(sum|mean|average|median|std\.? ?dev\.?):?")
@@ -17,46 +19,54 @@ _MIN_TERMS = 10  # fewer rows add up to another by chance
 _ROUNDING = 1e-3  # a sheet adds its numbers before it rounds them for the file
 
 
-def worded_remarks(cells: pd.DataFrame) -> list[int]:
+def worded_remarks(table: Table) -> list[int]:
     """The rows, counted from 0, that a word marks as totals, and lone texts below the table."""
-    titles = _title_columns(cells)
-    if len(cells) < 3 or not titles:
+    titles, count = _title_columns(table), len(table.cells)
+    if count < 3 or not titles:
         return []
 
     def is_total(row: int, pattern: re.Pattern[str]) -> bool:
         """Whether the row's first text is such a word, and is not a category that recurs."""
         for column in titles:
-            (word,) = spelled(column.iloc[[row]])
-            if word.strip():
-                return bool(pattern.fullmatch(word.strip())) and spelled(column).count(word) == 1
+            if (word := _cell(column, row)).strip():
+                if not pattern.fullmatch(word.strip()):
+                    return False
+                return bool(compute.sum(compute.equal(spelled(column), word)).as_py() == 1)
         return False
 
     def is_lone_text(row: int) -> bool:
-        first, *others = map(str.strip, spelled(cells.iloc[row]))
-        return bool(others) and not any(others) and is_word(first) and not is_amount(first)
+        cells = (_cell(column, row).strip() for column in table.columns.values())
+        first = next(cells)
+        return len(table.names) > 1 and is_word(first) and not is_amount(first) and not any(cells)
 
-    end = len(cells)
-    for row in range(len(cells) - 1, max(1, len(cells) - 1 - _EDGE_ROWS), -1):
+    end = count
+    for row in range(count - 1, max(1, count - 1 - _EDGE_ROWS), -1):
         if is_total(row, _SUMMARY):
             end = row
         elif not is_lone_text(row):
             break
-        elif not why_not_numbers(cells.iloc[:row, 0]):  # among names it is a row with gaps
-            end = row
-    return [0] * is_total(0, _TOTAL) + list(range(end, len(cells)))
+        elif not why_not_numbers(table.without(range(row, count)), table.names[0]):
+            end = row  # among names, it would be a row with gaps
+    return [0] * is_total(0, _TOTAL) + list(range(end, count))
 
 
-def _title_columns(cells: pd.DataFrame) -> list[pd.Series]:
-    columns = cells.iloc[:, :_TITLE_COLUMNS].items()
-    return [column for _, column in columns if not is_stored_as_numbers(column)]
+def _title_columns(table: Table) -> list[Column]:
+    columns = (table.columns[name] for name in table.names[:_TITLE_COLUMNS])
+    return [column for column in columns if not is_stored_as_numbers(column)]
 
 
-def subtotals(cells: pd.DataFrame, X: NDArray[np.float64]) -> list[int]:
+def _cell(column: Column, row: int) -> str:
+    return str(spelled(column.slice(row, 1))[0].as_py())
+
+
+def subtotals(table: Table, X: NDArray[np.float64]) -> list[int]:
     """The rows such as "East Total" that add up those since the last one. One ends the table."""
-    worded = np.zeros(len(cells), dtype=bool)
-    for column in _title_columns(cells):
-        if "total" in spelled(column.iloc[-1:])[0].lower():
-            worded |= ["total" in cell.lower() for cell in spelled(column)]
+    worded = np.zeros(len(X), dtype=bool)
+    for column in _title_columns(table):
+        if "total" in _cell(column, len(X) - 1).lower():
+            worded |= np.asarray(
+                compute.match_substring(spelled(column), "total", ignore_case=True)
+            )
     found: list[int] = []
     for row in np.flatnonzero(worded).tolist():
         start = found[-1] + 1 if found else 0
@@ -81,4 +91,7 @@ def bare_total(X: NDArray[np.float64]) -> list[int]:
 
 def _is_sum(row: NDArray[np.float64], terms: NDArray[np.float64]) -> bool:
     with np.errstate(over="ignore", invalid="ignore"):
-        return bool(np.allclose(row, np.nansum(terms, axis=0), rtol=_ROUNDING, atol=0))
+        sums = terms.sum(axis=0)
+        if np.isnan(sums).any():
+            sums = np.nansum(terms, axis=0)
+        return bool(np.allclose(row, sums, rtol=_ROUNDING, atol=0))

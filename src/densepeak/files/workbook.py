@@ -1,49 +1,66 @@
 """Reading and writing Excel workbooks."""
 
 import datetime
-import io
+import math
 import warnings
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from contextlib import suppress
+from itertools import islice, zip_longest
 from typing import IO, Any
 
 import numpy as np
 import openpyxl
-import pandas as pd
+import pyarrow as pa
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from densepeak.files.layout import SAMPLE_ROWS, Row, find_layout
+from densepeak.files.names import listing, match_name
 from densepeak.files.notation import is_amount
-from densepeak.files.roles import match_name
-from densepeak.files.table import ReadOptions, Table, listing, make_table
+from densepeak.files.options import ReadOptions
+from densepeak.files.spelling import as_text, python_values
+from densepeak.files.table import Table, make_table
 
 _MAX_CHARACTERS = 32_767
 _MAX_EXACT_INTEGER = 10**15  # a spreadsheet keeps 15 digits
 
 
-def read_workbook(content: bytes, options: ReadOptions) -> Table:
+def read_workbook(file: IO[bytes], options: ReadOptions) -> Table:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which are not read
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # some programs record them wrongly
         sheet, notes = _choose_sheet(book.worksheets, options.sheet)
         rows = dict(_filled_rows(sheet, options.skip_lines))
 
-        width = max(map(len, rows.values()), default=0)
-        padded = [[*row, *[None] * (width - len(row))] for row in rows.values()]
-        cells = pd.DataFrame(padded, index=list(rows), dtype=object).dropna(axis=1, how="all")
-        layout = find_layout(
-            [Row(number, _texts(row)) for number, *row in cells.head(SAMPLE_ROWS).itertuples()],
-            options.header,
-            "row",
-        )
-        body = cells.loc[layout.start :]
-        if body.isna().all().any():
-            _refuse_uncomputed(content, sheet, layout.start)
-    header = layout.header.cells if layout.header else None
-    return make_table(body, header, decimal=options.decimal, notes=notes + layout.notes)
+        numbers = list(rows)
+        columns = [cells for cells in zip_longest(*rows.values()) if cells.count(None) < len(cells)]
+        top = zip(numbers[:SAMPLE_ROWS], zip(*columns, strict=True), strict=False)
+        layout = find_layout([Row(n, _texts(row)) for n, row in top], options.header, "row")
+        first = numbers.index(layout.start)
+        body = [list(cells[first:]) for cells in columns]
+        if any(cells.count(None) == len(cells) for cells in body):
+            _refuse_uncomputed(file, sheet, layout.start)
+    typed = list(map(_typed, body))
+    mixed = {place: body[place] for place, column in enumerate(typed) if column is None}
+    return make_table(
+        [as_text(body[place]) if column is None else column for place, column in enumerate(typed)],
+        layout.header.cells if layout.header else None,
+        np.array(numbers[first:]),
+        decimal=options.decimal,
+        mixed=mixed,
+        notes=notes + layout.notes,
+    )
+
+
+def _typed(values: list[Any]) -> pa.Array | None:
+    """The values as a column, if they have one type."""
+    kinds = set(map(type, values)) - {type(None)}
+    if len(kinds) < 2 or kinds == {int, float}:
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.array(values)
+    return None
 
 
 def _texts(row: Iterable[object]) -> list[str]:
@@ -53,7 +70,7 @@ def _texts(row: Iterable[object]) -> list[str]:
 def _filled_rows(sheet: Any, skip: Sequence[int] = ()) -> Iterable[tuple[int, Sequence[object]]]:
     unwanted = set(skip)
     for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-        if number not in unwanted and any(_texts(row)):
+        if number not in unwanted and any(cell is not None and str(cell).strip() for cell in row):
             yield number, row
 
 
@@ -80,9 +97,9 @@ def _choose_sheet(sheets: Sequence[Any], name: str | None) -> tuple[Any, tuple[s
     return chosen, (f"read sheet {chosen.title!r} of {listing(titles)}; --sheet chooses another",)
 
 
-def _refuse_uncomputed(content: bytes, sheet: Any, row: int) -> None:
+def _refuse_uncomputed(file: IO[bytes], sheet: Any, row: int) -> None:
     """A program that writes formulas leaves computing them to a spreadsheet."""
-    formulas = openpyxl.load_workbook(io.BytesIO(content), read_only=True)[sheet.title]
+    formulas = openpyxl.load_workbook(file, read_only=True)[sheet.title]
     formulas.reset_dimensions()
     for formula, saved in zip(formulas[row], sheet[row], strict=True):
         if formula.data_type == "f" and saved.value is None and saved.data_type == "n":
@@ -92,8 +109,9 @@ def _refuse_uncomputed(content: bytes, sheet: Any, row: int) -> None:
             )
 
 
-def write_workbook(frame: pd.DataFrame, header: Sequence[str], file: IO[bytes]) -> None:
-    columns = [_values(frame[name]) for name in frame]
+def write_workbook(table: Table, file: IO[bytes]) -> None:
+    header, stored = table.header, enumerate(table.cells.columns)
+    columns = [table.mixed.get(place) or python_values(column) for place, column in stored]
     for name, values in zip(header, columns, strict=True):
         if any(isinstance(value, str) and len(value) > _MAX_CHARACTERS for value in values):
             raise ValueError(
@@ -109,19 +127,13 @@ def write_workbook(frame: pd.DataFrame, header: Sequence[str], file: IO[bytes]) 
     book.save(file)
 
 
-def _values(column: pd.Series) -> list[Any]:
-    return [
-        None if gap else value for value, gap in zip(column.tolist(), column.isna(), strict=True)
-    ]
-
-
 def _cell(sheet: Any, value: Any) -> Any:
     """The value itself if a workbook holds it faithfully, and otherwise a cell of plain text."""
     if value is None or (isinstance(value, str) and not value):
         return None
-    if isinstance(value, float | np.floating) and np.isfinite(value):
-        return value
-    if isinstance(value, int | np.integer) and abs(int(value)) < _MAX_EXACT_INTEGER:
+    if isinstance(value, float) and not math.isinf(value):
+        return None if math.isnan(value) else value
+    if isinstance(value, int) and abs(value) < _MAX_EXACT_INTEGER:
         return value
     is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
     if is_time and getattr(value, "tzinfo", None) is None:

@@ -15,7 +15,7 @@ import numpy as np
 
 from densepeak import __version__
 from densepeak.estimators.summary import chosen_values
-from densepeak.files.table import listing
+from densepeak.files.names import listing
 from densepeak.plot.picker import asset, script
 from densepeak.plot.picker.scene import Scene
 from densepeak.plot.reading import plane_of
