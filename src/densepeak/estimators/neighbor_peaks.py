@@ -14,13 +14,14 @@ from densepeak.methods.neighbor_peaks import (
     NearestRows,
     default_neighbors,
     fuzzy_density,
+    in_units,
     knn_density,
     neighbor_peaks,
 )
 from densepeak.methods.projection import principal_coordinates
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.choice import build_index
-from densepeak.search.index import Index
+from densepeak.search.index import Index, Neighbors
 from densepeak.search.metric import Metric
 from densepeak.search.rows import Rows, distinct_rows
 
@@ -40,7 +41,7 @@ class NeighborPeakClusterer(PeakClusterer):
         if self.unit is not None:
             check_number("unit", self.unit)
 
-    def _find_peaks(self, index: Index, usual_k: float, density: Density) -> NearestRows:
+    def _find_peaks(self, index: Index, usual_k: float, density: Density) -> Neighbors:
         weights = self._tree_rows().weights
         k = int(self.n_neighbors or default_neighbors(usual_k, weights.sum()))
         tree, near, self.unit_ = neighbor_peaks(index, weights, k, self.unit, density)
@@ -200,7 +201,8 @@ class FKNNDPC(NeighborPeakClusterer):
         """Cluster the rows of X. A weight is a whole number of copies; `y` is ignored."""
         self._check_options()
         rows = self._take_rows(X, sample_weight)
-        self._near = self._find_peaks(self._index(), 7, fuzzy_density)
+        near = self._find_peaks(self._index(), 7, fuzzy_density)
+        self._near = in_units(near, self._metric, self.unit_, self._workers())
         self._growth_limits = growth_limits(self._near, rows.weights)
         self._cut(self._choose_centers(self.n_clusters))
         return self

@@ -11,8 +11,8 @@ from densepeak.estimators.base import DensityClusterer
 from densepeak.estimators.inputs import MAX_ROWS
 from densepeak.estimators.options import check_count, check_number
 from densepeak.methods.reverse import rules
-from densepeak.methods.reverse.graph import build_graph
 from densepeak.methods.reverse.ladder import choose_clustering
+from densepeak.methods.reverse.querying import build_graph
 from densepeak.methods.reverse.rules import Clustering, LocalSteps, Rule
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.extremes import column_range

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from densepeak.methods.components import components
+from densepeak.methods.lists import Lists
 from densepeak.methods.neighbor_peaks import NearestRows
-from densepeak.methods.reverse.graph import Lists
-from densepeak.methods.reverse.joining import linked_components
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import flat
@@ -165,10 +165,7 @@ def _vote(near: NearestRows, n_clusters: int, labels: Ints, workers: Workers) ->
     Votes pass only between unlabelled neighbours, so each connected group of them votes alone.
     """
     n, k = near.ids.shape
-    counts = np.full(n, k, np.int32)
-    short = np.flatnonzero(near.ids[:, -1] < 0)
-    counts[short] = (near.ids[short] >= 0).sum(axis=1)
-    groups = linked_components(Lists.of_rows(*near), counts, labels < 0, workers)
+    groups = components(Lists.of_rows(*near), labels < 0, workers)
     waiting = np.flatnonzero(labels < 0)
     groups = groups[waiting].astype(np.int64)
     waiting = np.sort(groups << 32 | waiting).astype(np.int32)

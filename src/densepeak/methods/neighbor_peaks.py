@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from densepeak.methods.peaks import CLOSEST, PeakTree, link_peaks
-from densepeak.methods.reverse.graph import usable_neighbors
+from densepeak.methods.lists import GRAIN, in_blocks, usable_neighbors
+from densepeak.methods.peaks import PeakTree, link_peaks
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat
@@ -17,7 +17,6 @@ from densepeak.search.metric import Metric
 
 # From rows of distances, in units, to one number for each row.
 Density: TypeAlias = Callable[[Floats], Floats]
-_BLOCK = 2**15  # Entries that NumPy takes at once, so that its temporaries stay in the cache.
 
 
 class NearestRows(NamedTuple):
@@ -34,14 +33,13 @@ def default_neighbors(wanted: float, n_rows: float) -> int:
 
 def neighbor_peaks(
     index: Index, weights: Floats, k: int, unit: float | None, density_of: Density
-) -> tuple[PeakTree, NearestRows, float]:
+) -> tuple[PeakTree, Neighbors, float]:
     """The decision graph, the rows that its densities come from, and the unit. k is capped."""
     k, metric, workers = usable_neighbors(k, index, weights.sum()), index.metric, index.workers
     rows = count_copies(index.k_nearest(min(k, len(index) - 1)), weights, k, workers)
     unit = float(unit or median_unit(metric.distance(rows.reduced[:, -1]), weights))
-    closest = Neighbors(rows.ids, rows.reduced[:, :CLOSEST].copy())
-    near, density = in_units(rows, metric, unit, density_of, workers)
-    return link_peaks(index, density, closest), near, unit
+    density = measure_rows(rows, metric, unit, density_of, workers)
+    return link_peaks(index, density, rows), rows, unit
 
 
 def count_copies(found: Neighbors, weights: Floats, k: int, workers: Workers) -> Neighbors:
@@ -50,7 +48,7 @@ def count_copies(found: Neighbors, weights: Floats, k: int, workers: Workers) ->
         return found
     n = len(weights)
     rows = Neighbors(np.empty((n, k), np.int32), np.empty((n, k)))
-    workers.run(_repeat, n, found, weights, rows, grain=1024)
+    workers.run(_repeat, n, found, weights, rows, grain=GRAIN)
     return rows
 
 
@@ -81,22 +79,29 @@ def median_unit(farthest: Floats, weights: Floats) -> float:
     return float(farthest[order[middle]].mean())
 
 
-def in_units(
+def measure_rows(
     rows: Neighbors, metric: Metric, unit: float, density_of: Density, workers: Workers
-) -> tuple[NearestRows, Floats]:
-    """Turn reduced distances into true ones in units, in place, and find each point's density."""
-    n, k = rows.ids.shape
-    density, size = np.empty(n), 1 + _BLOCK // k
+) -> Floats:
+    """The density of each point."""
+    density = np.empty(len(rows.ids))
 
-    def convert(start: int, stop: int) -> None:
-        for first in range(start, stop, size):
-            block = rows.reduced[first : first + size]
-            with np.errstate(over="ignore", under="ignore"):
-                np.divide(metric.distance(block), unit, out=block)
-                density[first : first + size] = density_of(block)
+    def measure(block: slice) -> None:
+        with np.errstate(over="ignore", under="ignore"):
+            density[block] = density_of(metric.distance(rows.reduced[block]) / unit)
 
-    workers.run(convert, n, grain=size)
-    return NearestRows(*rows), density
+    in_blocks(measure, rows.ids.shape, workers)
+    return density
+
+
+def in_units(rows: Neighbors, metric: Metric, unit: float, workers: Workers) -> NearestRows:
+    """Turn reduced distances into true ones in units, in place."""
+
+    def convert(block: slice) -> None:
+        with np.errstate(over="ignore", under="ignore"):
+            np.divide(metric.distance(rows.reduced[block]), unit, out=rows.reduced[block])
+
+    in_blocks(convert, rows.ids.shape, workers)
+    return NearestRows(*rows)
 
 
 def knn_density(distances: Floats) -> Floats:

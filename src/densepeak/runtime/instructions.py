@@ -76,6 +76,7 @@ def shifted(builder: Any, array: Any, offset: Any) -> Any:
 @instruction(types.void)
 def prefetch(builder: Any, place: Any) -> None:
     """Start to bring a cache line in for reading. Any address is safe."""
+    place = builder.bitcast(place, ir.IntType(8).as_pointer())
     call(builder, "llvm.prefetch.p0", ir.VoidType(), place, I32(0), I32(3), I32(1))
 
 

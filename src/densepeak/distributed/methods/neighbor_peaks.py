@@ -12,14 +12,14 @@ from densepeak.distributed.stages.neighbors import Depth
 from densepeak.distributed.stages.patches import Patch, build_patches
 from densepeak.distributed.stages.placing import Summits
 from densepeak.estimators.options import check_number
+from densepeak.methods.lists import cap_neighbors
 from densepeak.methods.neighbor_peaks import (
     count_copies,
     default_neighbors,
-    in_units,
     knn_density,
+    measure_rows,
     median_unit,
 )
-from densepeak.methods.reverse.graph import cap_neighbors
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.index import Neighbors
 from densepeak.search.metric import Metric
@@ -97,7 +97,6 @@ def _within_bins(task: Task, farthest: Floats, weights: Floats, bins: Floats) ->
 def _measure(
     task: Task, rows: Neighbors, points: Floats, ids: Ints, metric: Metric, unit: float
 ) -> Summits:
-    rows = rows._replace(reduced=rows.reduced.copy())
-    density = in_units(rows, metric, unit, knn_density, ALONE)[1]
+    density = measure_rows(rows, metric, unit, knn_density, ALONE)
     task.keep(density=density)
     return Summits.of(task.number, points, ids, density)

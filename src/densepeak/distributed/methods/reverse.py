@@ -5,18 +5,17 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from densepeak.distributed.engines.base import ALONE, Channel, Step, Task
 from densepeak.distributed.result import Result
 from densepeak.distributed.stages.neighbors import Depth, Lists
 from densepeak.distributed.stages.patches import Patch, Shared, build_patches
 from densepeak.distributed.stages.placing import Cloud
-from densepeak.methods.reverse import graph as graphs
+from densepeak.methods.components import merge_clusters, relabel
+from densepeak.methods.lists import Lists as TrueLists
+from densepeak.methods.lists import cap_neighbors
 from densepeak.methods.reverse.borders import longest_edges
-from densepeak.methods.reverse.graph import MAX_TIES, Graph, cap_neighbors, graph_at
-from densepeak.methods.reverse.joining import relabel
+from densepeak.methods.reverse.graph import MAX_TIES, Graph, graph_at
 from densepeak.methods.reverse.rules import Clustering, cluster_reach
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.metric import Metric
@@ -89,11 +88,9 @@ class CloudSteps:
         met = self.engine.step(_meet, joined["mine"], joined["theirs"])
         pairs = np.concatenate(list(met.reports.values()), axis=1)
         lowest, ends = np.unique(pairs, return_inverse=True)
-        edges = coo_array((np.ones(pairs.shape[1]), tuple(ends)), (len(lowest),) * 2)
-        count, component = connected_components(edges, directed=False)
-        number = np.argsort(np.argsort(np.unique(component, return_index=True)[1]))
-        known = {"lowest": lowest, "numbers": number[component]}
-        return Labels(self.engine.step(_number, joined["theirs"], **known)["labels"], count)
+        numbers = merge_clusters(ends[0], ends[1], len(lowest), "weak")
+        numbered = self.engine.step(_number, joined["theirs"], lowest=lowest, numbers=numbers)
+        return Labels(numbered["labels"], int(numbers.max(initial=-1)) + 1)
 
     def attach(self, how: Callable[..., None], cores: Labels, labels: Labels, *more: Any) -> Labels:
         return Labels(self.visit(_attach, cores, labels, how=how, more=more)["labels"], cores.count)
@@ -123,10 +120,11 @@ def _sparse(values: Floats) -> tuple[Ints, Floats]:
     return np.flatnonzero(values), values[values != 0]
 
 
-def _true_lists(lists: Lists, n_nodes: int, metric: Metric) -> graphs.Lists:
+def _true_lists(lists: Lists, n_nodes: int, metric: Metric) -> TrueLists:
     """Lists for this many nodes, the last of which may have none."""
-    ends = np.cumsum(np.pad(lists.counts, (1, n_nodes - len(lists.counts))), dtype=np.int64)
-    return graphs.Lists(ends, lists.targets, metric.distance(lists.reduced))
+    counts = np.pad(lists.counts, (0, n_nodes - len(lists.counts))).astype(np.int32)
+    starts = np.cumsum(counts, dtype=np.int64) - counts
+    return TrueLists(starts, counts, lists.targets, metric.distance(lists.reduced))
 
 
 def _graph_of(k: int, n_points: int, metric: Metric, lists: Lists, weights: Floats) -> Graph:
@@ -134,7 +132,7 @@ def _graph_of(k: int, n_points: int, metric: Metric, lists: Lists, weights: Floa
 
 
 def _trim(measure: Callable[..., Graph], lists: Lists, weights: Floats) -> Ints:
-    return measure(lists, weights).counts[: len(lists.counts)]
+    return measure(lists, weights).lists.counts[: len(lists.counts)]
 
 
 def _share_limits(measure: Callable[..., Graph], task: Task, patch: Patch) -> bool:
@@ -153,8 +151,8 @@ def _visit(
     action: Callable[..., Any],
 ) -> Any:
     (k, metric, bounded), weights = known, patch.nodes.weights
-    lists, counts = _true_lists(patch.lists, len(weights), metric), patch.lists.counts
-    graph = Graph(k, weights, lists, counts.astype(np.int32), limits.ordered(), bounded)
+    lists = _true_lists(patch.lists, len(weights), metric)
+    graph = Graph(k, weights, lists, limits.ordered(), bounded)
     labels = [reduce(relabel, n, each.ordered()) for each, n in zip(shared, numbers, strict=True)]
     return action(task, patch, graph, *labels)
 

@@ -8,7 +8,7 @@ from densepeak.distributed.engines.base import ALONE, Channel, Task
 from densepeak.distributed.engines.batches import concatenate, take
 from densepeak.distributed.stages.layout import Layout
 from densepeak.distributed.stages.placing import Cloud, locate, partition_of, position_of
-from densepeak.methods.reverse.graph import TIE
+from densepeak.methods.lists import TIE
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat

@@ -6,7 +6,8 @@ that are still -1. Of cores tied for the nearest, the lowest is taken.
 
 import numpy as np
 
-from densepeak.methods.reverse.graph import GRAIN, TIE, Graph, Lists
+from densepeak.methods.lists import AHEAD, GRAIN, TIE, Lists, fetch, span
+from densepeak.methods.reverse.graph import Graph
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat
@@ -51,10 +52,12 @@ def _attach(
 ) -> None:
     ids, distances = flat(graph.lists.ids), flat(graph.lists.distances)
     for i in range(start, stop):
+        ahead = min(i + AHEAD, stop - 1)
+        fetch(graph.lists, ahead, flat(labels)[ahead] < 0)
         if flat(labels)[i] >= 0:
             continue
-        first, host, tied = flat(graph.lists.starts)[i], len(cores), np.inf
-        for entry in range(first, first + flat(graph.counts)[i]):
+        host, tied = len(cores), np.inf
+        for entry in range(*span(graph.lists, i)):
             j, distance = ids[entry], distances[entry]
             if distance > tied:
                 break
@@ -72,8 +75,8 @@ def _longest(start: int, stop: int, longest: Floats, graph: Graph, cores: Ints) 
         cluster = flat(cores)[i]
         if (cluster < 0) | (flat(graph.limits)[i] <= flat(longest)[max(cluster, 0)]):
             continue
-        first = flat(graph.lists.starts)[i]
-        for entry in range(first + flat(graph.counts)[i] - 1, first - 1, -1):
+        first, end = span(graph.lists, i)
+        for entry in range(end - 1, first - 1, -1):
             if flat(cores)[ids[entry]] == cluster:
                 flat(longest)[cluster] = max(flat(longest)[cluster], distances[entry])
                 break
@@ -92,20 +95,21 @@ def _attach_by_votes(
 def _voters(graph: Graph, cores: Ints, labels: Ints) -> Lists:
     """The cores in R of each unlabelled point, lowest first."""
     n, ids = len(cores), flat(graph.lists.ids)
-    starts = np.zeros(n + 1, np.int64)
+    starts, counts, total = np.empty(n, np.int64), np.zeros(n, np.int32), 0
     for i in range(n):
-        first = graph.lists.starts[i]
-        for entry in range(first, first + graph.counts[i] * (cores[i] >= 0)):
-            flat(starts)[ids[entry]] += 1
-    total = 0
-    for i in range(n + 1):
-        total += starts[i] * (labels[min(i, n - 1)] < 0)
+        if cores[i] >= 0:
+            for entry in range(*span(graph.lists, i)):
+                flat(counts)[ids[entry]] += 1
+    for i in range(n):
+        counts[i] *= labels[i] < 0
+        total += counts[i]
         starts[i] = total
     # Lists are filled from their ends. What is not wanted goes to one spare entry.
-    voters = Lists(starts, np.empty(total + 1, np.int32), np.empty(total + 1))
+    voters = Lists(starts, counts, np.empty(total + 1, np.int32), np.empty(total + 1))
     for i in range(n - 1, -1, -1):
-        first = graph.lists.starts[i]
-        for entry in range(first, first + graph.counts[i] * (cores[i] >= 0)):
+        if cores[i] < 0:
+            continue
+        for entry in range(*span(graph.lists, i)):
             j = ids[entry]
             wanted = flat(labels)[j] < 0
             flat(starts)[j] -= wanted
@@ -130,7 +134,7 @@ def _elect(
     ids, distances, votes = flat(voters.ids), flat(voters.distances), flat(tally)
     party = flat(parties)
     for i in range(start, stop):
-        first, end = flat(voters.starts)[i], flat(voters.starts)[i + 1]
+        first, end = span(voters, i)
         most, nearest = 0.0, np.inf
         for entry in range(first, end):
             votes[party[ids[entry]]] += flat(weights)[ids[entry]]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from densepeak.methods.reverse.graph import GRAIN, Graph
+from densepeak.methods.lists import AHEAD, GRAIN, fetch, span
+from densepeak.methods.reverse.graph import Graph
 from densepeak.runtime.arrays import Bools, Floats
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat
@@ -13,7 +14,7 @@ _MOST_TALLIES = 4  # Each thread that counts reverse neighbours needs a number f
 
 def dense_points(graph: Graph, workers: Workers) -> Bools:
     """|R(x)| >= K: the cores of RNN-DBSCAN and RECORD."""
-    n = len(graph.counts)
+    n = len(graph.weights)
     few = workers._replace(threads=min(workers.threads, _MOST_TALLIES))
     reverse, *others = few.gather(_count_reverse, n, lambda: np.zeros(n), graph, grain=GRAIN)
     for other in others:
@@ -33,7 +34,7 @@ def dense_and_mutual_points(graph: Graph, workers: Workers) -> Bools:
 
 def influential_points(graph: Graph, workers: Workers) -> Bools:
     """|IS(x)| > 2K/3: the cores of IS-DBSCAN."""
-    everywhere = np.ones(len(graph.counts), np.bool_)
+    everywhere = np.ones(len(graph.weights), np.bool_)
     return _has_influence(graph, everywhere, 2 * graph.k // 3 + 1, workers)
 
 
@@ -47,8 +48,8 @@ def _has_influence(graph: Graph, candidates: Bools, least: int, workers: Workers
 def _count_reverse(start: int, stop: int, tally: Floats, graph: Graph) -> None:
     ids, reverse = flat(graph.lists.ids), flat(tally)
     for i in range(start, stop):
-        first, weight = flat(graph.lists.starts)[i], flat(graph.weights)[i]
-        for entry in range(first, first + flat(graph.counts)[i]):
+        weight = flat(graph.weights)[i]
+        for entry in range(*span(graph.lists, i)):
             reverse[ids[entry]] += weight
 
 
@@ -57,10 +58,12 @@ def _keep_influential(start: int, stop: int, graph: Graph, least: int, candidate
     ids, distances = flat(graph.lists.ids), flat(graph.lists.distances)
     weights, limits = flat(graph.weights), flat(graph.limits)
     for i in range(start, stop):
+        ahead = min(i + AHEAD, stop - 1)
+        fetch(graph.lists, ahead, candidates[ahead])
         if not candidates[i]:
             continue
-        first, mutual = flat(graph.lists.starts)[i], weights[i] - 1
-        for entry in range(first, first + flat(graph.counts)[i]):
+        mutual = weights[i] - 1
+        for entry in range(*span(graph.lists, i)):
             if mutual >= least:
                 break
             mutual += weights[ids[entry]] * (distances[entry] <= limits[ids[entry]])

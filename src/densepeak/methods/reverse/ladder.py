@@ -1,22 +1,22 @@
 """Choosing K: cluster on a ladder of values, all from one neighbour query."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from densepeak.methods.count import FEW_HEAPS
 from densepeak.methods.cutoff import spread_sample
-from densepeak.methods.reverse.graph import (
-    Graph,
-    Lists,
-    complete_graph,
-    graph_at,
-    nearest_lists,
-    usable_neighbors,
-)
+from densepeak.methods.lists import AHEAD, Lists, fetch, span, usable_neighbors
+from densepeak.methods.reverse.graph import Graph, extents, graph_at
+from densepeak.methods.reverse.querying import best_depth, complete_graph, nearest_lists
 from densepeak.methods.reverse.rules import Clustering, LocalSteps, Rule
 from densepeak.methods.reverse.valleys import join_pieces
 from densepeak.methods.reverse.verdict import Survey, choose_rung, is_line
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.runtime.compiler import kernel
+from densepeak.runtime.instructions import flat
+from densepeak.runtime.workers import Workers
 from densepeak.search.index import Index
 
 SAMPLE_ROWS = 2**13  # Partitions are compared on at most this many rows.
@@ -25,6 +25,8 @@ _UNBROKEN = 12  # At a lower K, chance gaps in a line can leave its graph in pie
 _FINE_POINTS = 2**14  # Beyond this, the ladder is coarse.
 _EDGES = 2**22  # The ladder stops where the graph has this many edges,
 _LEAST_TOP = 45  # but not below this K, well above where uniform data in a plane holds together.
+# With fewer edges threads would wait for the GIL. With more, Ctrl-C would wait for a whole rung.
+_SIDE_BY_SIDE = range(2**17, 2**25)
 
 
 def ladder(n_points: int, most: int) -> list[int]:
@@ -36,42 +38,73 @@ def ladder(n_points: int, most: int) -> list[int]:
 
 def choose_clustering(index: Index, weights: Floats, rule: Rule) -> tuple[Graph, Clustering]:
     """The graph at the chosen K, and its clusters, of which those made by chance are merged."""
-    n, n_rows, workers = len(index), weights.sum(), index.workers
-    most = usable_neighbors(int(n_rows) // 2 - 1, index, n_rows)  # room for two clusters
-    lists = nearest_lists(index, ladder(n, most)[-1] + 1)
-    stride = _stride(lists, weights)
-    rungs = ladder(n, most // stride)
-    lists = complete_graph(index, lists, weights, stride * rungs[-1]).lists
+    n, workers = len(index), index.workers
+    top, rungs, stride = _top_graph(index, weights)
 
-    say = np.minimum(weights, stride * rungs[-1])  # One huge heap must not drown the other rows.
+    def at(k: int, workers: Workers = workers) -> Graph:
+        return graph_at(top.lists, weights, k, n, workers) if k < top.k else top
+
+    say = np.minimum(weights, top.k)  # One huge heap must not drown the other rows.
     sample, copies = spread_sample(say, min(SAMPLE_ROWS, int(say.sum())))
-    close = min(stride * min(CONTACT, rungs[-1]), int(n_rows) // 4 + 1)
-    contacts = graph_at(lists, weights, close, n, workers).counts[sample]
-    seen = []
-    for k in rungs:
-        graph = graph_at(lists, weights, stride * k, n, workers)
-        labels = rule(LocalSteps(graph, workers)).labels
-        touches = _touching(lists, sample, contacts, labels)
-        seen.append((labels.max() + 1, labels[sample], graph.limits[sample], touches))
-    columns = map(np.array, zip(*seen, strict=True))
-    survey = Survey(np.array(rungs), copies, *columns)
+    close = min(stride * CONTACT, top.k, int(weights.sum()) // 4 + 1)
+    contacts = top.lists._replace(starts=top.lists.starts[sample], counts=top.lists.counts[sample])
+    counts = extents(contacts, weights[sample], weights, close, n, workers)[0]
+    contacts = contacts._replace(counts=counts)
+
+    def climb(k: int, workers: Workers) -> tuple[Clustering, tuple[Any, ...]]:
+        graph = at(stride * k, workers)
+        found = rule(LocalSteps(graph, workers))
+        labels, touches = found.labels, _touching(contacts, sample, found.labels)
+        return found, (labels.max() + 1, labels[sample], graph.limits[sample], touches)
+
+    clusterings, seen = zip(*_each_rung(climb, rungs, len(top.lists.ids), workers), strict=True)
+    survey = Survey(np.array(rungs), copies, *map(np.array, zip(*seen, strict=True)))
     chosen, stands = choose_rung(survey)
-    graph = graph_at(lists, weights, stride * rungs[chosen], n, workers)
-    found = rule(LocalSteps(graph, workers))
+    graph, found = at(stride * rungs[chosen]), clusterings[chosen]
     if n > FEW_HEAPS and found.cores.max() > 0 and is_line(survey):
         k = max(rungs[chosen], min(_UNBROKEN, n // 6, rungs[-1]))
-        return graph, join_pieces(graph_at(lists, weights, stride * k, n, workers), found)
+        return graph, join_pieces(at(stride * k), found)
     return graph, found if stands else Clustering(*(np.minimum(labels, 0) for labels in found))
 
 
+def _top_graph(index: Index, weights: Floats) -> tuple[Graph, list[int], int]:
+    """The graph of the top rung, the rungs, and how many rows a step of K counts."""
+    n, n_rows = len(index), weights.sum()
+    most = usable_neighbors(int(n_rows) // 2 - 1, index, n_rows)  # room for two clusters
+    for top in reversed(ladder(n, most)):  # Ties add edges.
+        depth = best_depth(index, np.ones(n), top, top + 1)
+        if top <= _LEAST_TOP or depth - 1 <= _EDGES // n:
+            break
+    lists = nearest_lists(index, depth)
+    stride = _stride(lists, weights)
+    rungs = ladder(n, min(top, most // stride))
+    return complete_graph(index, lists, weights, stride * rungs[-1]), rungs, stride
+
+
+def _each_rung(
+    climb: Callable[[int, Workers], Any], rungs: list[int], edges: int, workers: Workers
+) -> list[Any]:
+    """Threads take whole rungs, or else share each of a rung's many short passes."""
+    results: list[Any] = [None] * len(rungs)
+    together = min(workers.threads, len(rungs)) if edges in _SIDE_BY_SIDE else 1
+    each = workers._replace(threads=workers.threads // together)
+
+    def climb_some(start: int, stop: int) -> None:
+        results[start:stop] = (climb(k, each) for k in rungs[start:stop])
+
+    Workers(together).run(climb_some, len(rungs))
+    return results
+
+
 @kernel
-def _touching(lists: Lists, points: Ints, counts: Ints, labels: Ints) -> Bools:
-    """Which of these points have another cluster among the first `counts` of their lists."""
+def _touching(lists: Lists, points: Ints, labels: Ints) -> Bools:
+    """Which of these points, whose lists these are, have another cluster in them."""
     found = np.zeros(len(points), np.bool_)
     for i in range(len(points)):
-        first, own = lists.starts[points[i]], labels[points[i]]
-        for entry in range(first, first + counts[i]):
-            label = labels[lists.ids[entry]]
+        fetch(lists, min(i + AHEAD, len(points) - 1), True)
+        own = labels[points[i]]
+        for entry in range(*span(lists, i)):
+            label = flat(labels)[flat(lists.ids)[entry]]
             found[i] |= (label >= 0) & (label != own)
     return found
 
@@ -89,9 +122,8 @@ def _stride(lists: Lists, weights: Floats) -> int:
 def _least_mean_weight(lists: Lists, weights: Floats) -> float:
     least = np.inf
     for i in range(len(weights)):
-        total, count = weights[i], 1
-        for entry in range(lists.starts[i], lists.starts[i + 1]):
-            if lists.ids[entry] >= 0:
-                total, count = total + weights[lists.ids[entry]], count + 1
-        least = min(least, total / count)
+        total = weights[i]
+        for entry in range(*span(lists, i)):
+            total += flat(weights)[flat(lists.ids)[entry]]
+        least = min(least, total / (lists.counts[i] + 1))
     return least

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
+from densepeak.methods.components import relabel
 from densepeak.methods.reverse.borders import (
     attach_majority,
     attach_mutual,
@@ -23,12 +24,7 @@ from densepeak.methods.reverse.cores import (
     influential_points,
 )
 from densepeak.methods.reverse.graph import Graph
-from densepeak.methods.reverse.joining import (
-    mutual_components,
-    relabel,
-    strong_components,
-    weak_components,
-)
+from densepeak.methods.reverse.joining import mutual_components, strong_components, weak_components
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.runtime.workers import Workers
 

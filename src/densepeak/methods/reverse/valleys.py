@@ -9,8 +9,9 @@ import math
 
 import numpy as np
 
+from densepeak.methods.components import number_in_order, relabel
+from densepeak.methods.lists import AHEAD, fetch, span
 from densepeak.methods.reverse.graph import Graph
-from densepeak.methods.reverse.joining import relabel
 from densepeak.methods.reverse.rules import Clustering
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
@@ -29,18 +30,17 @@ def join_pieces(graph: Graph, found: Clustering) -> Clustering:
     hills = _find_hills(graph, heights, order, max(depth, _LEAST_DEPTH))
     cores = order[found.cores[order] >= 0]
     tops = cores[np.unique(found.cores[cores], return_index=True)[1]]
-    _, lowest, joined = np.unique(hills[tops], return_index=True, return_inverse=True)
-    numbers = np.argsort(np.argsort(lowest))[joined]
+    numbers = number_in_order(hills[tops])
     return Clustering(*(relabel(labels, numbers) for labels in found))
 
 
 @kernel
 def _log_density(graph: Graph) -> Floats:
     """Of the rows in N over its radius, in units of the widest."""
-    heights, widest = np.empty(len(graph.counts)), graph.limits.max()
+    heights, widest = np.empty(len(graph.weights)), graph.limits.max()
     for i in range(len(heights)):
-        first, rows = graph.lists.starts[i], graph.weights[i]
-        for entry in range(first, first + graph.counts[i]):
+        rows = graph.weights[i]
+        for entry in range(*span(graph.lists, i)):
             rows += flat(graph.weights)[flat(graph.lists.ids)[entry]]
         heights[i] = math.log(rows * (widest / graph.limits[i])) if graph.limits[i] else np.inf
     return heights
@@ -59,10 +59,10 @@ def _find_hills(graph: Graph, heights: Floats, order: Ints, depth: float) -> Int
     """Each point's peak. From the top down, a hill joins a higher one that it meets this soon."""
     peaks = np.full(len(order), -1, np.int64)
     uphill, ids = flat(peaks), flat(graph.lists.ids)
-    for i in order:
+    for turn, i in enumerate(order):
+        fetch(graph.lists, order[min(turn + AHEAD, len(order) - 1)], True)
         uphill[i] = own = i
-        first = graph.lists.starts[i]
-        for entry in range(first, first + graph.counts[i]):
+        for entry in range(*span(graph.lists, i)):
             if uphill[ids[entry]] < 0 or uphill[ids[entry]] == own:
                 continue
             other = _peak(uphill, ids[entry])

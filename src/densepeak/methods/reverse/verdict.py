@@ -76,8 +76,16 @@ def _persistence(survey: Survey, partitions: Ints) -> Floats:
     """For how many quarters of an octave each of these partitions lasts, its own included."""
     rungs = survey.rungs
     quarters = round(4 * np.log2(rungs[-1] / rungs[0]) / max(len(rungs) - 1, 1))
-    agreement = np.maximum(_adjusted_rand(partitions, survey.copies), 0) ** _SHARPNESS
+    agreement = np.maximum(_adjusted_rand(*_pooled(partitions, survey.copies)), 0) ** _SHARPNESS
     return np.asarray(1 + quarters * agreement.sum(axis=1))
+
+
+def _pooled(partitions: Ints, copies: Floats) -> tuple[Ints, Floats]:
+    """The same partitions of fewer points: those that are never apart count as one."""
+    order = np.lexsort(partitions.astype(np.min_scalar_type(partitions.max())))
+    partitions = partitions.take(order, axis=1)
+    firsts = np.flatnonzero(np.diff(partitions, prepend=-1).any(axis=0))
+    return partitions.take(firsts, axis=1), np.add.reduceat(copies[order], firsts)
 
 
 def _octave_above(rungs: Ints, rung: int) -> int:
