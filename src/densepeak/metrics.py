@@ -1,6 +1,7 @@
 """Scores that compare a clustering with known classes."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
@@ -30,9 +31,10 @@ def clustering_accuracy(truth: ArrayLike, labels: ArrayLike) -> float:
             "truth and labels must be one-dimensional, of one length and not empty; "
             f"their shapes are {truth.shape} and {labels.shape}"
         )
-    groups = (np.unique(side, return_inverse=True)[1] for side in (truth, labels))
-    few, many = sorted(groups, key=lambda group: group.max())
-    shared = sparse.csr_array((np.ones(truth.size), (few, many)))
+    groups = (pd.factorize(side, use_na_sentinel=False) for side in (truth, labels))
+    (few, _), (many, names) = sorted(groups, key=lambda group: len(group[1]))
+    pairs, counts = np.unique(few * len(names) + many, return_counts=True)
+    shared = sparse.csr_array((counts.astype(float), np.divmod(pairs, len(names))))
     # Each group gets a spare partner with which it shares no row, so that a full matching
     # exists. Every edge weighs one more than its rows, as a weight of zero is no edge.
     shared.data += 1

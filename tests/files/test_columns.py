@@ -140,8 +140,17 @@ def test_scaling_ignores_order_and_treats_weights_as_copies(kind):
     X = np.column_stack([random.normal(3, 9, 500), np.full(500, 0.1)])
     weights = random.integers(0, 4, 500)
     copies = random.permutation(np.repeat(X, weights, axis=0))
-    scaling = fit_scaling(copies, kind, None)
-    assert_array_equal(scaling, fit_scaling(X, kind, weights.astype(float)))
+    scaling = fit_scaling(copies, kind, None, "ab")
+    assert_array_equal(scaling, fit_scaling(X, kind, weights.astype(float), "ab"))
     scaled = scaling.apply(copies)
     found = (scaled.min(0), scaled.max(0)) if kind == "minmax" else (scaled.mean(0), scaled.std(0))
     assert_allclose(found, [[0, 0], [1, 0]], atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["minmax", "standard"])
+def test_scaling_near_the_largest_float(kind):
+    X = np.array([[0, 0.0], [1, 1], [3, 3]])
+    scaling = fit_scaling(X * [1, 5.9e307], kind, None, "ab")
+    assert_allclose(*scaling.apply(X * [1, 5.9e307]).T)
+    with pytest.raises(ValueError, match=r"column 'b' runs from -1.5e\+308 to 1.5e\+308"):
+        fit_scaling((X - 1.5) * [1, 1e308], kind, None, "ab")

@@ -47,7 +47,7 @@ def read_problem(file: str, flags: Mapping[str, Any]) -> Problem:
     if data.metric in ("haversine", "precomputed") or flags["box_size"]:
         what = "a periodic box" if flags["box_size"] else f"{data.metric} distances"
         raise click.UsageError(f"--scale does not apply to {what}")
-    scaling = fit_scaling(data.X, flags["scale"], data.weights)
+    scaling = fit_scaling(data.X, flags["scale"], data.weights, data.columns.used)
     return Problem(data, scaling, scaling.apply(data.X))
 
 

@@ -1,8 +1,6 @@
 """Saving and loading fitted estimators: a zip of JSON and NumPy arrays, which holds no code."""
 
-import hashlib
 import io
-import json
 import math
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -19,12 +17,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 import densepeak
+from densepeak.files.archive import read_arrays, read_manifest, write_archive
 from densepeak.files.atomic import atomic_write
-from densepeak.files.memory import require_memory
 from densepeak.files.scaling import Scaling
 from densepeak.files.schema import FORMAT, PRIVATE_ATTRIBUTES, RECORDS, VERSION
-
-_MANIFEST, _DIGEST = "model.json", "sha256"
 
 
 class SavedModel(NamedTuple):
@@ -99,7 +95,7 @@ def write_model(saved: SavedModel, file: IO[bytes]) -> None:
         for key, value in model.__getstate__().items()
         if key not in parameters and key != "feature_names_in_"
     }
-    members: dict[str, bytes] = {}
+    arrays: dict[str, Any] = {}
     content = {
         "columns": saved.columns,
         "named": saved.named,
@@ -109,30 +105,22 @@ def write_model(saved: SavedModel, file: IO[bytes]) -> None:
     }
     manifest = {"format": FORMAT, "version": VERSION, "written_by": densepeak.__version__}
     manifest |= {"estimator": name} | {
-        key: _encode(value, key, members) for key, value in content.items()
+        key: _encode(value, key, arrays) for key, value in content.items()
     }
-    members = {_MANIFEST: json.dumps(manifest, indent=1).encode(), **members}
-    with zipfile.ZipFile(file, "w") as archive:
-        for member, data in {**members, _DIGEST: _digest(members)}.items():
-            archive.writestr(zipfile.ZipInfo(member), data)  # undated: one model, one file
+    write_archive(manifest, arrays, file)
 
 
 def read_model(path: Path) -> SavedModel:
-    content = io.BytesIO(path.read_bytes())
+    file = path.open("rb") if path.is_file() else io.BytesIO(path.read_bytes())  # zip must seek
     try:
-        with zipfile.ZipFile(content) as archive:
-            require_memory(
-                2 * sum(info.file_size for info in archive.infolist()), f"loading {path}"
-            )
-            members = {name: archive.read(name) for name in archive.namelist()}
-        manifest = json.loads(members[_MANIFEST])
-        if manifest["format"] != FORMAT:
-            raise ValueError("it has another format")
-        if manifest["version"] <= VERSION:
-            if members.pop(_DIGEST) != _digest(members):
-                raise ValueError("its checksum does not match")
-            if _estimator_class(manifest["estimator"]):
-                return _restore(manifest, members)
+        with file, zipfile.ZipFile(file) as archive:
+            manifest = read_manifest(archive)
+            if manifest["format"] != FORMAT:
+                raise ValueError("it has another format")
+            if manifest["version"] <= VERSION:
+                arrays = read_arrays(archive)
+                if _estimator_class(manifest["estimator"]):
+                    return _restore(manifest, arrays)
     except MemoryError:
         raise
     except Exception as error:  # damage shows up as any exception of zipfile, json or NumPy
@@ -143,12 +131,12 @@ def read_model(path: Path) -> SavedModel:
     )
 
 
-def _restore(manifest: Mapping[str, Any], members: Mapping[str, bytes]) -> SavedModel:
-    model = _estimator_class(manifest["estimator"])(**_decode(manifest["parameters"], members))
-    for name, value in _decode(manifest["state"], members).items():
+def _restore(manifest: Mapping[str, Any], arrays: Mapping[str, Any]) -> SavedModel:
+    model = _estimator_class(manifest["estimator"])(**_decode(manifest["parameters"], arrays))
+    for name, value in _decode(manifest["state"], arrays).items():
         vars(model)[name if _is_public(name) else PRIVATE_ATTRIBUTES[name]] = value
     check_is_fitted(model)
-    scaling = _decode(manifest["scaling"], members)
+    scaling = _decode(manifest["scaling"], arrays)
     return SavedModel(model, manifest["columns"], manifest["named"], scaling and Scaling(**scaling))
 
 
@@ -161,15 +149,8 @@ def _is_public(name: str) -> bool:
     return name.endswith("_") and not name.startswith("_")
 
 
-def _digest(members: Mapping[str, bytes]) -> bytes:
-    digest = hashlib.sha256()
-    for name in sorted(members):
-        digest.update(members[name])
-    return digest.hexdigest().encode()
-
-
-def _encode(value: Any, name: str, members: dict[str, bytes]) -> Any:
-    """A value as JSON. Arrays go into `members`, named after where they occur."""
+def _encode(value: Any, name: str, arrays: dict[str, Any]) -> Any:
+    """A value as JSON. Arrays go into `arrays`, named after where they occur."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
@@ -177,39 +158,36 @@ def _encode(value: Any, name: str, members: dict[str, bytes]) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, dict):
-        return {key: _encode(item, f"{name}/{key}", members) for key, item in value.items()}
+        return {key: _encode(item, f"{name}/{key}", arrays) for key, item in value.items()}
     if sparse.issparse(value):
         rows = value.tocsr()
         parts = {"data": rows.data, "indices": rows.indices, "indptr": rows.indptr}
-        return {"$sparse": list(rows.shape), **_encode(parts, name, members)}
+        return {"$sparse": list(rows.shape), **_encode(parts, name, arrays)}
     if hasattr(value, "_fields"):
         kind = next(kind for kind in RECORDS if _record_class(kind) is type(value))
         fields = dict(zip(RECORDS[kind][1], value, strict=True))
-        return {"$record": kind, **_encode(fields, name, members)}
+        return {"$record": kind, **_encode(fields, name, arrays)}
     if isinstance(value, tuple):
-        return {"$tuple": _encode(list(value), name, members)}
+        return {"$tuple": _encode(list(value), name, arrays)}
     if isinstance(value, list):
-        return [_encode(item, f"{name}/{i}", members) for i, item in enumerate(value)]
+        return [_encode(item, f"{name}/{i}", arrays) for i, item in enumerate(value)]
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         raise ValueError(f"{name} is {value!r}, which cannot be saved: a model file holds no code")
-    buffer = io.BytesIO()
-    np.save(buffer, array, allow_pickle=False)
-    members[f"{name}.npy"] = buffer.getvalue()
+    arrays[f"{name}.npy"] = array
     return {"$array": f"{name}.npy"}
 
 
-def _decode(value: Any, members: Mapping[str, bytes]) -> Any:
+def _decode(value: Any, arrays: Mapping[str, Any]) -> Any:
     if isinstance(value, list):
-        return [_decode(item, members) for item in value]
+        return [_decode(item, arrays) for item in value]
     if not isinstance(value, dict):
         return value
     if "$float" in value:
         return float(value["$float"])
     if "$array" in value:
-        array = np.load(io.BytesIO(members[value["$array"]]), allow_pickle=False)
-        return np.require(array, array.dtype.newbyteorder("="), ["C", "A", "W"])
-    parts = {key: _decode(item, members) for key, item in value.items()}
+        return arrays[value["$array"]]
+    parts = {key: _decode(item, arrays) for key, item in value.items()}
     if "$tuple" in parts:
         return tuple(parts["$tuple"])
     if "$sparse" in parts:

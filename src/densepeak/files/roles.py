@@ -89,12 +89,12 @@ def roles_by_values(
     """The columns among `used` whose `numbers` give them away. `names` has all the columns."""
     count = numbers.shape[1]
     gaps = np.isnan(numbers)
-    empty = np.flatnonzero(2 * gaps.sum(axis=1) > count) if gaps.any() else ()
+    empty = np.flatnonzero(2 * gaps.sum(axis=1) > count).tolist() if gaps.any() else []
     roles = {used[i]: "mostly empty" for i in empty}
     if count >= _MIN_ROWS:
         first, second = numbers[:, :2].T
         suspects = (first >= _DAYS[0]) | (second == first + 1) | np.isnan(first)
-        for i in np.union1d(0, np.flatnonzero(suspects)).tolist():
+        for i in {0, *np.flatnonzero(suspects).tolist()}:
             name, values = used[i], numbers[i]
             if name in roles:
                 continue
