@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from densepeak.methods.lists import AHEAD, GRAIN, Lists, fetch, span
+from densepeak.methods.lists import AHEAD, Lists, fetch, grain, span
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import I32, Pointer, flat, instruction, shifted
@@ -20,7 +20,7 @@ def components(lists: Lists, chosen: Bools, workers: Workers, limits: Floats | N
     """
     forest = _plant(chosen)
     limits = np.full(len(chosen), np.inf) if limits is None else limits
-    workers.run(_join, len(chosen), lists, limits, forest, grain=GRAIN)
+    workers.run(_join, len(chosen), lists, limits, forest, grain=grain(len(chosen)))
     _number_trees(forest)
     return forest
 

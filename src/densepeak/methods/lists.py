@@ -12,7 +12,6 @@ from densepeak.runtime.workers import Workers
 from densepeak.search.index import Index, Neighbors
 
 TIE = 1 + 1e-9  # Distances within this ratio of each other are tied.
-GRAIN = 4096  # A pass over this many lists is worth a thread.
 AHEAD = 12  # A list is fetched this many points before its turn.
 _BLOCK = 2**15  # Entries that NumPy takes at once, so that its temporaries stay in the cache.
 
@@ -30,6 +29,11 @@ class Lists(NamedTuple):
         """The lists that are the rows of two matrices."""
         starts = np.arange(len(ids)) * ids.shape[1]
         return cls(starts, count_listed(ids), ids.ravel(), distances.ravel())
+
+
+def grain(n: int) -> int:
+    """The grain of a pass over n lists. A few thousand are not worth a second thread."""
+    return 512 if n > 8192 else 8192
 
 
 def count_listed(ids: Ints) -> Ints:

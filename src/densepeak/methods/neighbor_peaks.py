@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from densepeak.methods.lists import GRAIN, in_blocks, usable_neighbors
+from densepeak.methods.lists import grain, in_blocks, usable_neighbors
 from densepeak.methods.peaks import PeakTree, link_peaks
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import kernel
@@ -48,7 +48,7 @@ def count_copies(found: Neighbors, weights: Floats, k: int, workers: Workers) ->
         return found
     n = len(weights)
     rows = Neighbors(np.empty((n, k), np.int32), np.empty((n, k)))
-    workers.run(_repeat, n, found, weights, rows, grain=GRAIN)
+    workers.run(_repeat, n, found, weights, rows, grain=grain(n))
     return rows
 
 

@@ -6,7 +6,7 @@ that are still -1. Of cores tied for the nearest, the lowest is taken.
 
 import numpy as np
 
-from densepeak.methods.lists import AHEAD, GRAIN, TIE, Lists, fetch, span
+from densepeak.methods.lists import AHEAD, TIE, Lists, fetch, grain, span
 from densepeak.methods.reverse.graph import Graph
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import kernel
@@ -16,12 +16,14 @@ from densepeak.runtime.workers import Workers
 
 def attach_mutual(graph: Graph, cores: Ints, labels: Ints, workers: Workers) -> None:
     """Join the nearest core in the influence space."""
-    workers.run(_attach, len(labels), graph, cores, graph.limits, False, labels, grain=GRAIN)
+    n = len(labels)
+    workers.run(_attach, n, graph, cores, graph.limits, False, labels, grain=grain(n))
 
 
 def attach_within(graph: Graph, cores: Ints, reach: Floats, labels: Ints, workers: Workers) -> None:
     """Join the nearest core in N that is within the reach of its cluster."""
-    workers.run(_attach, len(labels), graph, cores, reach, True, labels, grain=GRAIN)
+    n = len(labels)
+    workers.run(_attach, n, graph, cores, reach, True, labels, grain=grain(n))
 
 
 def attach_reverse(graph: Graph, cores: Ints, labels: Ints, workers: Workers) -> None:
@@ -36,8 +38,8 @@ def attach_majority(graph: Graph, cores: Ints, quorum: int, labels: Ints, worker
 
 def longest_edges(graph: Graph, cores: Ints, count: int, workers: Workers) -> Floats:
     """The longest edge between two cores of each of `count` clusters."""
-    args = lambda: np.zeros(count), graph, cores
-    return np.asarray(np.max(workers.gather(_longest, len(cores), *args, grain=GRAIN), axis=0))
+    n, args = len(cores), (lambda: np.zeros(count), graph, cores)
+    return np.asarray(np.max(workers.gather(_longest, n, *args, grain=grain(n)), axis=0))
 
 
 def widen(longest: Floats, factor: float) -> Floats:
@@ -86,9 +88,9 @@ def _attach_by_votes(
     graph: Graph, cores: Ints, parties: Ints, quorum: int, labels: Ints, workers: Workers
 ) -> None:
     """Each core in R votes for its party. The nearest voter of a winning party is joined."""
-    size = int(parties.max()) + 1
+    n, size = len(labels), int(parties.max()) + 1
     args = _voters(graph, cores, labels), graph.weights, cores, parties, quorum, labels
-    workers.gather(_elect, len(labels), lambda: np.zeros(size), *args, grain=GRAIN)
+    workers.gather(_elect, n, lambda: np.zeros(size), *args, grain=grain(n))
 
 
 @kernel

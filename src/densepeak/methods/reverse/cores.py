@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from densepeak.methods.lists import AHEAD, GRAIN, fetch, span
+from densepeak.methods.lists import AHEAD, fetch, grain, span
 from densepeak.methods.reverse.graph import Graph
 from densepeak.runtime.arrays import Bools, Floats
 from densepeak.runtime.compiler import kernel
@@ -16,7 +16,7 @@ def dense_points(graph: Graph, workers: Workers) -> Bools:
     """|R(x)| >= K: the cores of RNN-DBSCAN and RECORD."""
     n = len(graph.weights)
     few = workers._replace(threads=min(workers.threads, _MOST_TALLIES))
-    reverse, *others = few.gather(_count_reverse, n, lambda: np.zeros(n), graph, grain=GRAIN)
+    reverse, *others = few.gather(_count_reverse, n, lambda: np.zeros(n), graph, grain=grain(n))
     for other in others:
         reverse += other
     reverse += graph.weights
@@ -40,7 +40,8 @@ def influential_points(graph: Graph, workers: Workers) -> Bools:
 
 def _has_influence(graph: Graph, candidates: Bools, least: int, workers: Workers) -> Bools:
     """Keep the candidates that have at least this many rows in their influence space."""
-    workers.run(_keep_influential, len(candidates), graph, least, candidates, grain=GRAIN)
+    n = len(candidates)
+    workers.run(_keep_influential, n, graph, least, candidates, grain=grain(n))
     return candidates
 
 

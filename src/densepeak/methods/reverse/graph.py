@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densepeak.methods.count import FEW_HEAPS
-from densepeak.methods.lists import GRAIN, TIE, Lists, span
+from densepeak.methods.lists import TIE, Lists, grain, span
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat
@@ -45,9 +45,10 @@ def extents(
     lists: Lists, own: Floats, weights: Floats, k: int, n_points: int, workers: Workers
 ) -> tuple[Ints, Floats]:
     """The counts and limits of N, in lists whose owners have the weights `own`."""
-    counts, limits = np.empty(len(own), np.int32), np.empty(len(own))
+    n = len(own)
+    counts, limits = np.empty(n, np.int32), np.empty(n)
     switches = n_points <= FEW_HEAPS, bool(weights.max() == 1)
-    workers.run(_measure, len(own), lists, own, weights, k, *switches, counts, limits, grain=GRAIN)
+    workers.run(_measure, n, lists, own, weights, k, *switches, counts, limits, grain=grain(n))
     return counts, limits
 
 

@@ -9,7 +9,12 @@ from densepeak.methods.count import FEW_HEAPS
 from densepeak.methods.cutoff import spread_sample
 from densepeak.methods.lists import AHEAD, Lists, fetch, span, usable_neighbors
 from densepeak.methods.reverse.graph import Graph, extents, graph_at
-from densepeak.methods.reverse.querying import best_depth, complete_graph, nearest_lists
+from densepeak.methods.reverse.querying import (
+    best_depth,
+    complete_graph,
+    nearest_lists,
+    pilot_depths,
+)
 from densepeak.methods.reverse.rules import Clustering, LocalSteps, Rule
 from densepeak.methods.reverse.valleys import join_pieces
 from densepeak.methods.reverse.verdict import Survey, choose_rung, is_line
@@ -72,10 +77,10 @@ def _top_graph(index: Index, weights: Floats) -> tuple[Graph, list[int], int]:
     n, n_rows = len(index), weights.sum()
     most = usable_neighbors(int(n_rows) // 2 - 1, index, n_rows)  # room for two clusters
     for top in reversed(ladder(n, most)):  # Ties add edges.
-        depth = best_depth(index, np.ones(n), top, top + 1)
-        if top <= _LEAST_TOP or depth - 1 <= _EDGES // n:
+        needs = pilot_depths(index, np.ones(n), top, top + 1)
+        if top <= _LEAST_TOP or needs.max() - 1 <= _EDGES // n:
             break
-    lists = nearest_lists(index, depth)
+    lists = nearest_lists(index, best_depth(needs))
     stride = _stride(lists, weights)
     rungs = ladder(n, min(top, most // stride))
     return complete_graph(index, lists, weights, stride * rungs[-1]), rungs, stride

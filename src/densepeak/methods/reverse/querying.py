@@ -15,7 +15,7 @@ from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.index import Index
 
 _PILOTS = 16  # These many points are asked first, to learn how long the lists are,
-_WORTH_PILOTS = 2**10  # if they stand for at least this many.
+_WORTH_PILOTS = 2**12  # if they stand for at least this many.
 _BATCH = 2**19  # Entries in the answer to a batch of repeated queries.
 
 
@@ -34,22 +34,27 @@ def build_graph(index: Index, weights: Floats, k: int) -> Graph:
     k = usable_neighbors(k, index, weights.sum())
     # One more point than K rows usually take shows whether the last is tied.
     typical = 1 if weights.max() == 1 else int(np.quantile(weights, 0.25))
-    depth = best_depth(index, weights, k, -(-k // typical) + 1)
+    least = -(-k // typical) + 1
+    depth = best_depth(pilot_depths(index, weights, k, least))
     return complete_graph(index, nearest_lists(index, depth), weights, k)
 
 
-def best_depth(index: Index, weights: Floats, k: int, least: int, among: Ints | None = None) -> int:
-    """The depth at which to ask all the points, or those numbered in `among`."""
+def pilot_depths(
+    index: Index, weights: Floats, k: int, least: int, among: Ints | None = None
+) -> Ints:
+    """The depths, from `least` up, that a sample of the points needs: of all, or of `among`."""
     n = len(index if among is None else among)
     if n < _WORTH_PILOTS:
-        return least
+        return np.array([least])
     pilots = spread_marks(n, _PILOTS).astype(np.intp)
     answers = _ask_until_whole(index, weights, k, pilots if among is None else among[pilots], least)
-    needs = np.maximum(np.concatenate([found.counts for found in answers]) + 1, least)
-    depths = np.unique(np.append(needs, least))
-    # Asking again takes a longer list than is needed, and a copy of it.
-    costs = depths + 2 * (needs * (needs > depths[:, None])).mean(axis=1)
-    return int(depths[costs.argmin()])
+    return np.maximum(np.concatenate([found.counts for found in answers]) + 1, least)
+
+
+def best_depth(needs: Ints) -> int:
+    """The depth with the least work, if asking a point again costs twice its need."""
+    costs = needs + 2 * (needs * (needs > needs[:, None])).mean(axis=1)
+    return int(needs[costs.argmin()])
 
 
 def nearest_lists(index: Index, depth: int) -> Lists:
@@ -76,7 +81,7 @@ def complete_graph(index: Index, lists: Lists, weights: Floats, k: int) -> Graph
     short = np.flatnonzero(graph.lists.counts == depth)
     if depth >= _longest(index, k) or not len(short):
         return graph
-    depth = best_depth(index, weights, k, depth + 14, short)
+    depth = best_depth(pilot_depths(index, weights, k, depth + 14, short))
     answers = list(_ask_until_whole(index, weights, k, short, depth))
     starts, counts, ids, distances = graph.lists
     end = len(ids) + sum(found.ids.size for found in answers)
