@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from densepeak.estimators.options import check_count, check_number
 from densepeak.estimators.peaks import PeakClusterer
-from densepeak.methods.fuzzy import assign_fuzzy, growth_limits
+from densepeak.methods.fuzzy.assignment import assign_fuzzy, growth_limits
 from densepeak.methods.neighbor_peaks import (
     Density,
     NearestRows,
@@ -203,7 +203,7 @@ class FKNNDPC(NeighborPeakClusterer):
         rows = self._take_rows(X, sample_weight)
         near = self._find_peaks(self._index(), 7, fuzzy_density)
         self._near = in_units(near, self._metric, self.unit_, self._workers())
-        self._growth_limits = growth_limits(self._near, rows.weights)
+        self._growth_limits = growth_limits(self._near, rows.weights, self._workers())
         self._cut(self._choose_centers(self.n_clusters))
         return self
 

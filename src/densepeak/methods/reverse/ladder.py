@@ -29,6 +29,7 @@ CONTACT = 10  # A row touches another cluster if that has one of this many neare
 _UNBROKEN = 12  # At a lower K, chance gaps in a line can leave its graph in pieces.
 _FINE_POINTS = 2**14  # Beyond this, the ladder is coarse.
 _EDGES = 2**22  # The ladder stops where the graph has this many edges,
+_DEEPEST = 160  # or where ties make neighbourhoods of this many points,
 _LEAST_TOP = 45  # but not below this K, well above where uniform data in a plane holds together.
 # With fewer edges threads would wait for the GIL. With more, Ctrl-C would wait for a whole rung.
 _SIDE_BY_SIDE = range(2**17, 2**25)
@@ -76,9 +77,9 @@ def _top_graph(index: Index, weights: Floats) -> tuple[Graph, list[int], int]:
     """The graph of the top rung, the rungs, and how many rows a step of K counts."""
     n, n_rows = len(index), weights.sum()
     most = usable_neighbors(int(n_rows) // 2 - 1, index, n_rows)  # room for two clusters
-    for top in reversed(ladder(n, most)):  # Ties add edges.
+    for top in reversed(ladder(n, most)):
         needs = pilot_depths(index, np.ones(n), top, top + 1)
-        if top <= _LEAST_TOP or needs.max() - 1 <= _EDGES // n:
+        if top <= _LEAST_TOP or needs.max() - 1 <= min(_EDGES // n, _DEEPEST):
             break
     lists = nearest_lists(index, best_depth(needs))
     stride = _stride(lists, weights)

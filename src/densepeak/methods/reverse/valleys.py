@@ -15,7 +15,8 @@ from densepeak.methods.reverse.graph import Graph
 from densepeak.methods.reverse.rules import Clustering
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
-from densepeak.runtime.instructions import Pointer, flat
+from densepeak.runtime.instructions import Pointer, flat, prefetch, shifted
+from densepeak.search.sorting import sort_rows
 
 _LEAST_DEPTH = math.log(1.5)  # Rounded values give steps up to this in the density of N.
 
@@ -26,7 +27,7 @@ def join_pieces(graph: Graph, found: Clustering) -> Clustering:
     # The log of a density from K rows has a standard error of 1 / sqrt(K). This is about the range
     # that chance reaches over all the stretches of K rows.
     depth = 2 * math.sqrt(2 * math.log(2 + graph.weights.sum() / graph.k) / graph.k)
-    order = np.argsort(-heights, kind="stable")
+    order = sort_rows(-heights[:, None])[0]
     hills = _find_hills(graph, heights, order, max(depth, _LEAST_DEPTH))
     cores = order[found.cores[order] >= 0]
     tops = cores[np.unique(found.cores[cores], return_index=True)[1]]
@@ -57,10 +58,15 @@ def _peak(uphill: Pointer, point: int) -> int:
 @kernel
 def _find_hills(graph: Graph, heights: Floats, order: Ints, depth: float) -> Ints:
     """Each point's peak. From the top down, a hill joins a higher one that it meets this soon."""
-    peaks = np.full(len(order), -1, np.int64)
-    uphill, ids = flat(peaks), flat(graph.lists.ids)
+    peaks = np.full(len(order), -1, np.int32)
+    uphill, ids, last = flat(peaks), flat(graph.lists.ids), len(order) - 1
     for turn, i in enumerate(order):
-        fetch(graph.lists, order[min(turn + AHEAD, len(order) - 1)], True)
+        soon, later = order[min(turn + AHEAD, last)], order[min(turn + 2 * AHEAD, last)]
+        prefetch(shifted(graph.lists.starts, later))
+        prefetch(shifted(graph.lists.counts, later))
+        prefetch(shifted(heights, soon))
+        prefetch(shifted(peaks, soon))
+        fetch(graph.lists, soon, True)
         uphill[i] = own = i
         for entry in range(*span(graph.lists, i)):
             if uphill[ids[entry]] < 0 or uphill[ids[entry]] == own:
@@ -69,6 +75,6 @@ def _find_hills(graph: Graph, heights: Floats, order: Ints, depth: float) -> Int
             low, high = (own, other) if heights[own] <= heights[other] else (other, own)
             if heights[low] <= heights[i] + depth:
                 uphill[low] = own = high
-    for i in order:
+    for i in range(len(order)):
         uphill[i] = _peak(uphill, i)
     return peaks
