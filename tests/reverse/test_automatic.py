@@ -8,7 +8,7 @@ from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 from densepeak import ISDBSCAN, KRDBSCAN, RECORD, RNNDBSCAN
-from densepeak.methods.reverse.verdict import _adjusted_rand
+from densepeak.methods.reverse.verdict import _adjusted_rand, _pooled
 
 CENTERS = [[0, 0], [15, 0], [0, 15]]
 SHAPES = {
@@ -68,6 +68,21 @@ def test_the_chosen_k_repeats_the_fit(kind, decimals):
     assert_array_equal(kind(model.n_neighbors_).fit_predict(X), model.labels_)
 
 
+@pytest.mark.parametrize("kind", [KRDBSCAN, RECORD])
+@pytest.mark.parametrize("n_jobs", [3, 50])
+def test_threads_that_take_whole_rungs_choose_alike(kind, n_jobs):
+    X = SHAPES["uneven"][0]
+    one, many = kind(n_jobs=1).fit(X), kind(n_jobs=n_jobs).fit(X)
+    assert one.n_neighbors_ == many.n_neighbors_
+    assert_array_equal(one.labels_, many.labels_)
+
+
+def test_the_ladder_stops_where_ties_make_long_neighbourhoods():
+    corners = np.arange(2**12)[:, None] >> np.arange(12) & 1  # 78 within two steps, 298 in three
+    model = KRDBSCAN().fit(corners)
+    assert (model.n_neighbors_, model.n_clusters_) == (76, 1)
+
+
 def test_k_grows_with_the_weights():
     X, y = make_blobs(600, centers=CENTERS, random_state=0)
     weights = np.random.default_rng(0).integers(500, 1500, len(X))
@@ -92,7 +107,7 @@ def test_weighted_adjusted_rand_equals_scikit_learns():
     copies = rng.integers(1, 4, 60)
     rows = np.repeat(partitions, copies, axis=1)
     expected = np.array([[adjusted_rand_score(a, b) for a in rows] for b in rows]) - np.eye(3)
-    assert _adjusted_rand(partitions, copies.astype(float)) == pytest.approx(expected)
+    assert _adjusted_rand(*_pooled(partitions, copies * 1.0)) == pytest.approx(expected)
 
 
 def test_mean_quality_on_the_public_sets(data_folder, dataset):

@@ -1,5 +1,7 @@
 """DPCKNN and FKNNDPC."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,9 +9,14 @@ from reference import peaks as reference
 from samples import SAMPLES
 from scipy.sparse import block_diag, csr_array
 from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_info
 
 from densepeak import DPCKNN, FKNNDPC
+from densepeak.methods.fuzzy import assignment
+from densepeak.methods.projection import principal_coordinates
 from densepeak.metrics import clustering_accuracy
+
+WIDE = np.random.default_rng(0).standard_normal((60, 90)) * 0.9 ** np.arange(90)
 
 
 def assert_same_peaks(model, expected):
@@ -44,8 +51,8 @@ def test_each_back_end_gives_the_reference(name):
 
 
 @pytest.mark.parametrize("variance", [0.5, 0.95])
-def test_projection_equals_the_reference(variance):
-    X = SAMPLES["blobs-7d"][:400]
+@pytest.mark.parametrize("X", [SAMPLES["blobs-7d"][:400], WIDE], ids=["tall", "wide"])
+def test_projection_equals_the_reference(X, variance):
     model = DPCKNN(4, n_neighbors=8, pca_variance=variance).fit(X)
     expected = reference.dpc_knn(X, 4, 8, None, variance)
     assert_allclose(model.density_, expected.rho, rtol=1e-6)
@@ -59,6 +66,19 @@ def test_rows_that_projection_merges_are_copies():
     model = DPCKNN(2, n_neighbors=3, pca_variance=0.9).fit(X)
     assert model.labels_.tolist() in ([0] * 6 + [1] * 6, [1] * 6 + [0] * 6)
     assert model.parent_[1::2].tolist() == list(range(0, 12, 2))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 5), (9, 5)])
+def test_equal_rows_are_projected_on_one_point(shape):
+    assert not DPCKNN(pca_variance=0.9).fit_predict(np.ones(shape)).any()
+
+
+def test_projections_in_several_threads_leave_blas_as_it_was():
+    before = threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda _: principal_coordinates(WIDE, np.ones(60), 0.9), range(16)))
+    assert threadpool_info() == before
+    assert all(np.array_equal(each, found[0]) for each in found)
 
 
 def test_projection_needs_euclidean_rows():
@@ -87,6 +107,20 @@ def test_each_component_of_a_graph_has_a_centre(kind):
     assert model.labels_.tolist() == [0, 0, 0, 1, 1, 1, 2]
     assert np.isinf(model.delta_[model.center_indices_]).all()
     assert np.isfinite(model.density_).all()
+
+
+@pytest.mark.parametrize("count", [1, 2, 30])
+def test_groups_with_and_without_a_contest_equal_the_reference(count):
+    X = np.random.default_rng(0).random((400, 2))
+    assert_same_peaks(FKNNDPC(count, n_neighbors=5).fit(X), reference.fknn_dpc(X, count, 5))
+
+
+@pytest.mark.parametrize("count", [3, 40])
+def test_votes_that_underflow_reach_as_far_as_a_flood(monkeypatch, count):
+    model = FKNNDPC(count, n_neighbors=3, unit=1e-200)
+    flooded = model.fit_predict(SAMPLES["blobs"])
+    monkeypatch.setattr(assignment, "_settle_uncontested", lambda _, groups, *__: groups >= 0)
+    assert_array_equal(model.fit_predict(SAMPLES["blobs"]), flooded)
 
 
 def test_recut_votes_again():

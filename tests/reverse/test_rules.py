@@ -16,6 +16,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.neighbors import KNeighborsTransformer
 
 from densepeak import ISDBSCAN, KRDBSCAN, RECORD, RNNDBSCAN
+from densepeak.methods.reverse import querying
 from densepeak.methods.reverse.graph import MAX_TIES
 
 
@@ -59,6 +60,17 @@ def test_each_rule_equals_the_reference(rule, name, k):
 def test_many_long_runs_of_ties_equal_the_reference():
     corners = (np.arange(900)[:, None] >> np.arange(10) & 1).astype(float)
     assert_as_defined(ISDBSCAN(12).fit_predict(corners), reference.is_dbscan(corners, 12))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_depth_that_pilots_choose_changes_no_label(monkeypatch, weighted):
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.integers(0, 4, (500, 5)), rng.normal(9, 1, (100, 5))])
+    weights = rng.integers(1, 4, len(X)) if weighted else np.ones(len(X), int)
+    expected = repaired(np.repeat(X, weights, axis=0), 12)[np.cumsum(weights) - 1]
+    monkeypatch.setattr(querying, "_WORTH_PILOTS", 20)
+    monkeypatch.setattr(querying, "_BATCH", 2000)
+    assert_as_defined(KRDBSCAN(12).fit_predict(X, sample_weight=weights), expected)
 
 
 @pytest.mark.parametrize("rule", RULES)

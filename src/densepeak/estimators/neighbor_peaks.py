@@ -1,6 +1,6 @@
 """Density peaks with a density from the k nearest neighbours."""
 
-import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +12,11 @@ from densepeak.methods.fuzzy.assignment import assign_fuzzy, growth_limits
 from densepeak.methods.neighbor_peaks import (
     Density,
     NearestRows,
-    default_neighbors,
     fuzzy_density,
+    fuzzy_neighbors,
     in_units,
     knn_density,
+    knn_neighbors,
     neighbor_peaks,
 )
 from densepeak.methods.projection import principal_coordinates
@@ -41,9 +42,11 @@ class NeighborPeakClusterer(PeakClusterer):
         if self.unit is not None:
             check_number("unit", self.unit)
 
-    def _find_peaks(self, index: Index, usual_k: float, density: Density) -> Neighbors:
+    def _find_peaks(
+        self, index: Index, default_k: Callable[[float], int], density: Density
+    ) -> Neighbors:
         weights = self._tree_rows().weights
-        k = int(self.n_neighbors or default_neighbors(usual_k, weights.sum()))
+        k = int(self.n_neighbors or default_k(weights.sum()))
         tree, near, self.unit_ = neighbor_peaks(index, weights, k, self.unit, density)
         self.n_neighbors_ = near.ids.shape[1]
         self._store_tree(tree)
@@ -115,13 +118,16 @@ class DPCKNN(NeighborPeakClusterer):
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. A weight is a whole number of copies; `y` is ignored."""
         self._check_options()
-        variance = check_number("pca_variance", self.pca_variance, "(0, 1]")
-        rows = self._take_rows(X, sample_weight)
+        rows, variance = self._take_rows(X, sample_weight), float(self.pca_variance)
         self._projected = None
         index = self._index() if variance == 1 else self._project(rows, variance)
-        self._find_peaks(index, 3 * math.log(rows.weights.sum()), knn_density)
+        self._find_peaks(index, knn_neighbors, knn_density)
         self._cut(self._choose_centers(self.n_clusters))
         return self
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        check_number("pca_variance", self.pca_variance, "(0, 1]")
 
     def _project(self, rows: Rows, variance: float) -> Index:
         metric, workers = self._metric, self._workers()
@@ -201,7 +207,7 @@ class FKNNDPC(NeighborPeakClusterer):
         """Cluster the rows of X. A weight is a whole number of copies; `y` is ignored."""
         self._check_options()
         rows = self._take_rows(X, sample_weight)
-        near = self._find_peaks(self._index(), 7, fuzzy_density)
+        near = self._find_peaks(self._index(), fuzzy_neighbors, fuzzy_density)
         self._near = in_units(near, self._metric, self.unit_, self._workers())
         self._growth_limits = growth_limits(self._near, rows.weights, self._workers())
         self._cut(self._choose_centers(self.n_clusters))

@@ -13,7 +13,8 @@ from densepeak.estimators.options import check_count, check_number
 from densepeak.methods.reverse import rules
 from densepeak.methods.reverse.ladder import choose_clustering
 from densepeak.methods.reverse.querying import build_graph
-from densepeak.methods.reverse.rules import Clustering, LocalSteps, Rule
+from densepeak.methods.reverse.rules import Rule
+from densepeak.methods.reverse.steps import LocalSteps
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.extremes import column_range
 
@@ -51,15 +52,12 @@ class ReverseClusterer(DensityClusterer):
             graph, found = choose_clustering(index, rows.weights, rule)
         else:
             graph = build_graph(index, rows.weights, int(self.n_neighbors))
-            found = rule(LocalSteps(graph, index.workers))
-        steps, cores = LocalSteps(graph, index.workers), found.cores
-        if cores.max() < 0:
-            found = Clustering(*np.zeros((2, len(index)), np.int32))
-        self.reach_ = rules.cluster_reach(steps, found.cores, self._reach_factor())
+            found = rule.cluster(LocalSteps(graph, index.workers))
+        labels, self.reach_ = rule.conclude(LocalSteps(graph, index.workers), found)
         self.n_neighbors_, self.n_clusters_ = graph.k, len(self.reach_)
-        del graph, steps
-        self.core_sample_indices_ = np.flatnonzero(rows.expand(cores) >= 0)
-        self._store_labels(found.labels)
+        del graph
+        self.core_sample_indices_ = np.flatnonzero(rows.expand(found.cores) >= 0)
+        self._store_labels(labels)
         return self
 
     def _check_options(self) -> None:
@@ -69,11 +67,13 @@ class ReverseClusterer(DensityClusterer):
     def _rule(self) -> Rule:
         raise NotImplementedError
 
-    def _reach_factor(self) -> float:
-        return 1.0
-
     def _reach(self, points: Ints) -> Floats:
         return self.reach_.take(self._labels[points])
+
+
+def rule_of(estimator: ReverseClusterer) -> Rule:
+    """An estimator's method and options, for a graph that is held elsewhere. Not for RECORD."""
+    return estimator._rule()
 
 
 class KRDBSCAN(ReverseClusterer):
@@ -150,10 +150,8 @@ class KRDBSCAN(ReverseClusterer):
             check_count("min_cluster_size", self.min_cluster_size)
 
     def _rule(self) -> Rule:
-        return partial(rules.krdbscan, min_size=self.min_cluster_size, reach=self._reach_factor())
-
-    def _reach_factor(self) -> float:
-        return float(self.reach)
+        reach = float(self.reach)
+        return Rule(partial(rules.krdbscan, min_size=self.min_cluster_size, reach=reach), reach)
 
 
 class RNNDBSCAN(ReverseClusterer):
@@ -175,7 +173,7 @@ class RNNDBSCAN(ReverseClusterer):
     """
 
     def _rule(self) -> Rule:
-        return rules.rnn_dbscan
+        return Rule(rules.rnn_dbscan)
 
 
 class ISDBSCAN(ReverseClusterer):
@@ -198,7 +196,7 @@ class ISDBSCAN(ReverseClusterer):
     """
 
     def _rule(self) -> Rule:
-        return rules.is_dbscan
+        return Rule(rules.is_dbscan)
 
 
 class RECORD(ReverseClusterer):
@@ -224,6 +222,6 @@ class RECORD(ReverseClusterer):
     def _rule(self) -> Rule:
         points = self._rows.points
         if self._metric.name == "precomputed":
-            return partial(rules.record, dimension=MAX_ROWS)
+            return Rule(partial(rules.record, dimension=MAX_ROWS))
         low, high = (points.min(0), points.max(0)) if issparse(points) else column_range(points)
-        return partial(rules.record, dimension=max(1, int((low != high).sum())))
+        return Rule(partial(rules.record, dimension=max(1, int((low != high).sum()))))

@@ -26,9 +26,19 @@ class NearestRows(NamedTuple):
     distances: Floats  # in units
 
 
-def default_neighbors(wanted: float, n_rows: float) -> int:
-    """What a method wants, but on tiny data no more than a third of the rows."""
-    return max(1, min(math.floor(wanted), int(n_rows) // 3))
+def knn_neighbors(n_rows: float) -> int:
+    """DPC-KNN's default k."""
+    return _shrunk(math.floor(3 * math.log(n_rows)), n_rows)
+
+
+def fuzzy_neighbors(n_rows: float) -> int:
+    """FKNN-DPC's default k."""
+    return _shrunk(7, n_rows)
+
+
+def _shrunk(k: int, n_rows: float) -> int:
+    """On tiny data, no more than a third of the rows."""
+    return max(1, min(k, int(n_rows) // 3))
 
 
 def neighbor_peaks(

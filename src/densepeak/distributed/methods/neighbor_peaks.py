@@ -1,6 +1,5 @@
 """DPC-KNN: density peaks on a density from the nearest rows."""
 
-import math
 from functools import partial
 
 import numpy as np
@@ -11,12 +10,11 @@ from densepeak.distributed.methods.peaks import PeakResult
 from densepeak.distributed.stages.neighbors import Depth
 from densepeak.distributed.stages.patches import Patch, build_patches
 from densepeak.distributed.stages.placing import Summits
-from densepeak.estimators.options import check_number
 from densepeak.methods.lists import cap_neighbors
 from densepeak.methods.neighbor_peaks import (
     count_copies,
-    default_neighbors,
     knn_density,
+    knn_neighbors,
     measure_rows,
     median_unit,
 )
@@ -36,7 +34,7 @@ class DPCKNNResult(PeakResult):
 
     def check(self, width: int) -> None:
         super().check(width)
-        if check_number("pca_variance", self.estimator.pca_variance, "(0, 1]") < 1:
+        if self.estimator.pca_variance < 1:
             raise ValueError(
                 "pca_variance below 1 cannot be distributed: the principal axes would depend on "
                 "the partitions. Project the data first"
@@ -44,7 +42,7 @@ class DPCKNNResult(PeakResult):
 
     def _fit(self) -> None:
         cloud, options, metric = self._tree_cloud, self.estimator, self._tree_cloud.metric
-        wanted = options.n_neighbors or default_neighbors(3 * math.log(cloud.total), cloud.total)
+        wanted = options.n_neighbors or knn_neighbors(cloud.total)
         self.n_neighbors_ = k = cap_neighbors(int(wanted), cloud.total)
         with self._engine.stage("neighbours"):
             depth = Depth(min(k, cloud.n_points - 1))

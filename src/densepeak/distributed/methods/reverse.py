@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,12 +11,12 @@ from densepeak.distributed.result import Result
 from densepeak.distributed.stages.neighbors import Depth, Lists
 from densepeak.distributed.stages.patches import Patch, Shared, build_patches
 from densepeak.distributed.stages.placing import Cloud
+from densepeak.estimators.reverse import rule_of
 from densepeak.methods.components import merge_clusters, relabel
 from densepeak.methods.lists import Lists as TrueLists
 from densepeak.methods.lists import cap_neighbors
 from densepeak.methods.reverse.borders import longest_edges
 from densepeak.methods.reverse.graph import MAX_TIES, Graph, graph_at
-from densepeak.methods.reverse.rules import Clustering, cluster_reach
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.metric import Metric
 
@@ -37,25 +37,23 @@ class ReverseResult(Result):
             )
 
     def _fit(self) -> None:
-        cloud, options = self._placement.cloud, self.estimator
-        self.n_neighbors_ = cap_neighbors(int(options.n_neighbors), cloud.total)
+        cloud, rule = self._placement.cloud, rule_of(self.estimator)
+        self.n_neighbors_ = cap_neighbors(int(self.estimator.n_neighbors), cloud.total)
         with self._engine.stage("neighbours"):
             steps = CloudSteps(cloud, self.n_neighbors_)
         with self._engine.stage("labels"):
-            found = options._rule()(steps)
-            if not found.cores.count:
-                found = Clustering(*[steps.one_cluster()] * 2)
-            self.reach_ = cluster_reach(steps, found.cores, options._reach_factor())
+            labels, self.reach_ = rule.conclude(steps, rule.cluster(steps))
             self.n_clusters_ = len(self.reach_)
-            own = steps.visit(_own_labels, found.labels, reach=self.reach_)
+            own = steps.visit(_own_labels, labels, reach=self.reach_)
         self._publish(own["labels"], own["reach"])
 
 
-class Labels:
+class Labels(NamedTuple):
     """The labels of every patch's nodes. A new numbering is applied when they are next read."""
 
-    def __init__(self, shared: Channel, count: int, numbers: tuple[Ints, ...] = ()) -> None:
-        self.shared, self.count, self.numbers = shared, count, numbers
+    shared: Channel
+    n_clusters: int
+    numbers: tuple[Ints, ...] = ()
 
 
 class CloudSteps:
@@ -93,17 +91,19 @@ class CloudSteps:
         return Labels(numbered["labels"], int(numbers.max(initial=-1)) + 1)
 
     def attach(self, how: Callable[..., None], cores: Labels, labels: Labels, *more: Any) -> Labels:
-        return Labels(self.visit(_attach, cores, labels, how=how, more=more)["labels"], cores.count)
+        attached = self.visit(_attach, cores, labels, how=how, more=more)
+        return Labels(attached["labels"], cores.n_clusters)
 
     def sizes(self, labels: Labels) -> Floats:
-        return _combined(np.add, self.visit(_sizes, labels), labels.count)
+        return _combined(np.add, self.visit(_sizes, labels), labels.n_clusters)
 
     def relabel(self, labels: Labels, numbers: Ints) -> Labels:
         count = int(numbers.max(initial=-1)) + 1
         return Labels(labels.shared, count, (*labels.numbers, numbers))
 
     def longest(self, cores: Labels) -> Floats:
-        return _combined(np.maximum, self.visit(_longest, cores, count=cores.count), cores.count)
+        count = cores.n_clusters
+        return _combined(np.maximum, self.visit(_longest, cores, count=count), count)
 
     def one_cluster(self) -> Labels:
         return Labels(self.visit(_all_alike)["labels"], 1)
@@ -203,7 +203,7 @@ def _sizes(task: Task, patch: Patch, graph: Graph, labels: Ints) -> tuple[Ints, 
 
 
 def _longest(task: Task, patch: Patch, graph: Graph, cores: Ints, count: int) -> Any:
-    return _sparse(longest_edges(graph, cores, max(count, 1), ALONE))
+    return _sparse(longest_edges(graph, cores, count, ALONE))
 
 
 def _all_alike(task: Task, patch: Patch, graph: Graph) -> None:

@@ -38,14 +38,11 @@ def attach_majority(graph: Graph, cores: Ints, quorum: int, labels: Ints, worker
 
 def longest_edges(graph: Graph, cores: Ints, count: int, workers: Workers) -> Floats:
     """The longest edge between two cores of each of `count` clusters."""
-    n, args = len(cores), (lambda: np.zeros(count), graph, cores)
-    return np.asarray(np.max(workers.gather(_longest, n, *args, grain=grain(n)), axis=0))
-
-
-def widen(longest: Floats, factor: float) -> Floats:
-    """The clusters' reach: a multiple of their longest edges, with the margin for ties."""
-    with np.errstate(over="ignore"):
-        return longest * factor * TIE if factor < np.inf else np.full(len(longest), np.inf)
+    if not count:
+        return np.empty(0)
+    n = len(cores)
+    parts = workers.gather(_longest, n, lambda: np.zeros(count), graph, cores, grain=grain(n))
+    return np.asarray(np.max(parts, axis=0))
 
 
 @kernel

@@ -15,7 +15,8 @@ from densepeak.methods.reverse.querying import (
     nearest_lists,
     pilot_depths,
 )
-from densepeak.methods.reverse.rules import Clustering, LocalSteps, Rule
+from densepeak.methods.reverse.rules import Clustering, Rule
+from densepeak.methods.reverse.steps import LocalSteps
 from densepeak.methods.reverse.valleys import join_pieces
 from densepeak.methods.reverse.verdict import Survey, choose_rung, is_line
 from densepeak.runtime.arrays import Bools, Floats, Ints
@@ -59,7 +60,7 @@ def choose_clustering(index: Index, weights: Floats, rule: Rule) -> tuple[Graph,
 
     def climb(k: int, workers: Workers) -> tuple[Clustering, tuple[Any, ...]]:
         graph = at(stride * k, workers)
-        found = rule(LocalSteps(graph, workers))
+        found = rule.cluster(LocalSteps(graph, workers))
         labels, touches = found.labels, _touching(contacts, sample, found.labels)
         return found, (labels.max() + 1, labels[sample], graph.limits[sample], touches)
 

@@ -5,30 +5,25 @@ their intersection.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from densepeak.methods.components import relabel
+from densepeak.methods.lists import TIE
 from densepeak.methods.reverse.borders import (
     attach_majority,
     attach_mutual,
     attach_reverse,
     attach_within,
-    longest_edges,
-    widen,
 )
 from densepeak.methods.reverse.cores import (
     dense_and_mutual_points,
     dense_points,
     influential_points,
 )
-from densepeak.methods.reverse.graph import Graph
 from densepeak.methods.reverse.joining import mutual_components, strong_components, weak_components
-from densepeak.runtime.arrays import Bools, Floats, Ints
-from densepeak.runtime.workers import Workers
-
-Labels: TypeAlias = Any  # an array with one for each point, or whatever some `Steps` keep them in
+from densepeak.methods.reverse.steps import Labels, Steps
+from densepeak.runtime.arrays import Floats
 
 
 class Clustering(NamedTuple):
@@ -38,53 +33,19 @@ class Clustering(NamedTuple):
     cores: Labels
 
 
-class Steps(Protocol):
-    """What the rules do with a graph, whether one machine holds it or many."""
+class Rule(NamedTuple):
+    """A method with its options. A cluster reaches `reach` times its longest edge between cores."""
 
-    k: int
+    cluster: Callable[[Steps], Clustering]
+    reach: float = 1.0
 
-    def cores(self, test: Callable[..., Bools], join: Callable[..., Ints]) -> Labels:
-        """The clusters of the points that pass a test of `cores`, by a function of `joining`."""
-
-    def attach(self, how: Callable[..., None], cores: Labels, labels: Labels, *more: Any) -> Labels:
-        """`labels`, filled in by a function of `borders`."""
-
-    def sizes(self, labels: Labels) -> Floats:
-        """The rows in each cluster."""
-
-    def relabel(self, labels: Labels, numbers: Ints) -> Labels:
-        """Cluster c becomes numbers[c]."""
-
-    def longest(self, cores: Labels) -> Floats:
-        """Each cluster's longest edge between cores."""
-
-
-class LocalSteps:
-    """The steps on a graph in memory."""
-
-    def __init__(self, graph: Graph, workers: Workers) -> None:
-        self.graph, self.workers, self.k = graph, workers, graph.k
-
-    def cores(self, test: Callable[..., Bools], join: Callable[..., Ints]) -> Ints:
-        return join(self.graph, test(self.graph, self.workers), self.workers)
-
-    def attach(self, how: Callable[..., None], cores: Ints, labels: Ints, *more: Any) -> Ints:
-        labels = labels.copy()
-        how(self.graph, cores, *more, labels, self.workers)
-        return labels
-
-    def sizes(self, labels: Ints) -> Floats:
-        return np.asarray(np.bincount(labels + 1, self.graph.weights)[1:], np.float64)
-
-    def relabel(self, labels: Ints, numbers: Ints) -> Ints:
-        return relabel(labels, numbers)
-
-    def longest(self, cores: Ints) -> Floats:
-        count = int(cores.max()) + 1
-        return longest_edges(self.graph, cores, max(count, 1), self.workers)[:count]
-
-
-Rule: TypeAlias = Callable[[Steps], Clustering]
+    def conclude(self, steps: Steps, found: Clustering) -> tuple[Labels, Floats]:
+        """The labels, and each cluster's reach. With no cluster at all, the points are one."""
+        labels, longest = found.labels, steps.longest(found.cores)
+        if not len(longest):
+            labels = steps.one_cluster()
+            longest = steps.longest(labels)
+        return labels, _widen(longest, self.reach)
 
 
 def krdbscan(steps: Steps, min_size: int | None, reach: float) -> Clustering:
@@ -111,14 +72,15 @@ def record(steps: Steps, dimension: int) -> Clustering:
     return Clustering(steps.attach(attach_majority, cores, cores, steps.k // dimension), cores)
 
 
-def cluster_reach(steps: Steps, cores: Labels, factor: float) -> Floats:
-    """A multiple of each cluster's longest edge between cores."""
-    return widen(steps.longest(cores), factor)
+def _widen(longest: Floats, factor: float) -> Floats:
+    """A multiple of the longest edges, with the margin for ties."""
+    with np.errstate(over="ignore"):
+        return longest * factor * TIE if factor < np.inf else np.full(len(longest), np.inf)
 
 
 def _within_reach(steps: Steps, found: Clustering, factor: float) -> Clustering:
     """Attach what is left to a core of its own N, if it is within that cluster's reach."""
-    reach = cluster_reach(steps, found.cores, factor)
+    reach = _widen(steps.longest(found.cores), factor)
     return found._replace(labels=steps.attach(attach_within, found.cores, found.labels, reach))
 
 

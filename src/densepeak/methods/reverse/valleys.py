@@ -69,9 +69,10 @@ def _find_hills(graph: Graph, heights: Floats, order: Ints, depth: float) -> Int
         fetch(graph.lists, soon, True)
         uphill[i] = own = i
         for entry in range(*span(graph.lists, i)):
-            if uphill[ids[entry]] < 0 or uphill[ids[entry]] == own:
+            above = uphill[ids[entry]]
+            if (above + 1) * (above - own) == 0:  # still below, or on this hill: one branch
                 continue
-            other = _peak(uphill, ids[entry])
+            other = uphill[ids[entry]] = _peak(uphill, above)
             low, high = (own, other) if heights[own] <= heights[other] else (other, own)
             if heights[low] <= heights[i] + depth:
                 uphill[low] = own = high
