@@ -16,6 +16,7 @@ from densepeak.runtime.arrays import Bools, Floats, Ints
 DENSITY = "Density \N{GREEK SMALL LETTER RHO}"
 DELTA = "Distance to a denser row \N{GREEK SMALL LETTER DELTA}"
 _MOST_MARKERS = 20_000  # More points than this become an image.
+_MOST_VECTORS = 5000
 _MOST_NUMBERED = 30
 _MOST_MARKED = 120
 _DOUBTFUL = 0.5, 20  # Below these prominences a peak is chance, and above them it is certain.
@@ -140,7 +141,7 @@ def _prepare(ax: Axes | None, title: str) -> Axes:
 
         ax = plt.subplots(layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
-    ax.set_title(title)
+    ax.set_title(title, y=1)  # With a height given, no time goes to finding one.
     return ax
 
 
@@ -152,13 +153,20 @@ def _name_axes(ax: Axes, x: str, y: str) -> None:
 def _draw_points(ax: Axes, xy: Floats, labels: Ints, smallest: float = 2) -> None:
     if len(xy) > _MOST_MARKERS:
         ax.add_artist(Cloud(ax, xy, labels))
-        ax.update_datalim(xy)
+        ax.update_datalim(np.transpose([(column.min(), column.max()) for column in xy.T]))
         ax.autoscale_view()
         return
     order = np.argsort(labels >= 0, kind="stable")  # Noise lies underneath.
     size = np.clip(600 / np.sqrt(len(xy) + 1), smallest, 24) * (1 if len(xy) < 5000 else 0.6)
-    color = colors(labels[order])
-    ax.scatter(xy[order, 0], xy[order, 1], s=size, c=color, linewidths=0, rasterized=len(xy) > 5000)
+    color = colors(labels[order] if (labels != labels[:1]).any() else labels[:1])  # one is faster
+    ax.scatter(
+        xy[order, 0],
+        xy[order, 1],
+        s=size,
+        c=color,
+        linewidths=0,
+        rasterized=len(xy) > _MOST_VECTORS,
+    )
 
 
 def _draw_centers(ax: Axes, xy: Floats, *, numbers_inside: bool = True) -> None:
@@ -166,9 +174,18 @@ def _draw_centers(ax: Axes, xy: Floats, *, numbers_inside: bool = True) -> None:
     numbered = len(xy) <= _MOST_NUMBERED
     marker: dict[str, Any] = {"s": 48 if numbered else 16, "c": color, "edgecolors": INK}
     text: dict[str, Any] = {"color": INK, "fontsize": 7, "va": "center_baseline"}
+    text["in_layout"] = False
     if numbered and numbers_inside:
         marker = {"s": 120, "c": "white", "edgecolors": color * 0.8}
-    ax.scatter(xy[:, 0], xy[:, 1], linewidths=0.9, zorder=3, label="centres", **marker)
+    ax.scatter(
+        xy[:, 0],
+        xy[:, 1],
+        linewidths=0.9,
+        zorder=3,
+        label="centres",
+        rasterized=len(xy) > _MOST_VECTORS,
+        **marker,
+    )
     if not numbered:
         return
     side, offset = ("center", 0.0) if numbers_inside else ("right", -5.5)

@@ -112,7 +112,11 @@ def _split(basins: Basins, basin: Ints, level: Ints, host: Ints) -> Basins:
     """Make a part of each level in each basin."""
     width = level.max() + 1
     keys = np.where(host < 0, -1, basin[host].astype(np.int64) * width + level[host])
-    keys, part = np.unique(keys, return_inverse=True)
+    occurs, numbers = np.zeros(keys.max() + 2, bool), np.empty(keys.max() + 2, np.int32)
+    occurs[keys + 1] = True
+    found = np.flatnonzero(occurs)
+    numbers[found] = np.arange(len(found))
+    keys, part = found - 1, numbers[keys + 1]
     return basins._replace(part=part, basin=keys // width, level=keys % width)
 
 

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from densepeak.plot.projection import sample
 from densepeak.runtime.arrays import Floats, Ints, Points
 
 _MOST_COLUMNS = 16
 _MOST_MEANS = 300_000
+_SAMPLE_CELLS, _FEWEST_ROWS = 2_000_000, 2_000  # by which the columns are chosen
 
 
 class Profiles(NamedTuple):
@@ -39,8 +41,8 @@ def choose_profiles(
     room = min(_MOST_COLUMNS, _MOST_MEANS // (len(sizes) + more_parts))
     chosen = np.arange(values.shape[1])
     if len(chosen) > room:
-        sums = (np.bincount(labels + 1, _standardize(column)[2]) for column in values.T)
-        between = np.array([(each**2 / np.maximum(sizes, 1)).sum() for each in sums])
+        rows = sample(len(values), max(_FEWEST_ROWS, _SAMPLE_CELLS // len(chosen)))
+        between = _variance_between(_standardize(values[rows])[2], labels[rows] + 1)
         chosen = np.sort(np.argsort(-between, kind="stable")[:room])
     columns = [_standardize(values[:, column]) for column in chosen]
     means, spreads = (np.array([column[i] for column in columns]) for i in (0, 1))
@@ -48,8 +50,14 @@ def choose_profiles(
     return Profiles([names[column] for column in chosen], means, spreads, standard, values.shape[1])
 
 
-def _standardize(column: Floats) -> tuple[float, float, Floats]:
-    size = np.abs(column).max() or 1.0  # Squares of the raw values could overflow.
-    scaled = column / size
-    mean, spread = scaled.mean(), scaled.std()
-    return mean * size, spread * size, (scaled - mean) / (spread or 1.0)
+def _variance_between(standard: Floats, groups: Ints) -> Floats:
+    members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    return np.asarray((1 / np.maximum(np.bincount(groups), 1)) @ (members @ standard) ** 2)
+
+
+def _standardize(values: Floats) -> tuple[Any, Any, Floats]:
+    """The mean and the spread of a column, or of each, and the values in those units."""
+    size = np.abs(values).max(axis=0)  # Squares of the raw values could overflow.
+    scaled = values / np.where(size, size, 1.0)
+    mean, spread = scaled.mean(axis=0), scaled.std(axis=0)
+    return mean * size, spread * size, (scaled - mean) / np.where(spread, spread, 1.0)

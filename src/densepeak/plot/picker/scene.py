@@ -95,11 +95,12 @@ class Scene:
 
         def graph(option: str, name: str, heights: Floats) -> dict[str, Any]:
             rest = heights[others]
-            drawn = np.flatnonzero(rest > 0)
+            drawn = np.flatnonzero((rest > 0) & (rest < np.inf))
             cloud = drawn[sample(len(drawn), _CLOUD)]
-            floor = floor_of(density, rest)
             if option == "min_prominence":  # It must pass no row that is not a peak.
                 floor = np.array([np.inf]), rest.max(initial=0.0, keepdims=True)
+            else:
+                floor = floor_of(density, rest)
             return {
                 "option": option,
                 "name": name,
