@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from densepeak.files import cells, numbers
+from densepeak.files.quotes import Dialect
 
 CLEAN = "name,x,y\nAnn Lee,1.5,-2.25\nZoë,1234.5,4\nBo,0.125,6.5\n"
 BARE = "1.5,-2.25\n1234.5,4\n0.125,6.5\n"
@@ -62,7 +63,7 @@ SAME = {
     "row names from R": '"x" "y"\n"1" 1.5 -2.25\n"2" 1234.5 4\n"3" 0.125 6.5\n',
     "index from pandas": ",0,1\n0,1.5,-2.25\n1,1234.5,4\n2,0.125,6.5\n",
     "amounts as names": CLEAN.replace("x,y", "5 mg,10 mg"),
-    "a very long cell": CLEAN.replace("Ann", "n" * 300_000),
+    "a very long cell": CLEAN.replace("Ann", "n" * 3_000_000),
     "years as names": CLEAN.replace("x,y", "2019,2020"),
     "falling years as names": CLEAN.replace("x,y", "2020,2005"),
     "a header of two lines": CLEAN.replace("name", '"full\nname"'),
@@ -253,9 +254,9 @@ def test_ragged_rows_keep_their_cells_and_their_lines(rows, end):
     lines = {line: row for line, row in zip(starts.tolist(), rows, strict=False) if row}
     if long := [line for line, row in lines.items() if len(row) > 3]:
         with pytest.raises(ValueError, match=f"line {long[0]} has 4 cells"):
-            cells.parse_cells(text.getvalue(), 2, 3, cells.Dialect(","))
+            cells.parse_cells(text.getvalue(), 2, 3, Dialect(","))
         return
-    table, places = cells.parse_cells(text.getvalue(), 2, 3, cells.Dialect(","))
+    table, places = cells.parse_cells(text.getvalue(), 2, 3, Dialect(","))
     found = zip(places, table.to_pylist(), strict=True)
     assert {line: list(row.values()) for line, row in found} == {
         line: [*row, "", ""][:3] for line, row in lines.items()

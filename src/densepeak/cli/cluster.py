@@ -9,16 +9,14 @@ import click
 
 from densepeak.cli import options
 from densepeak.cli.engines import ENGINES, cluster_on_engine, wants_engine
+from densepeak.cli.flags import Sectioned, given, with_flags
 from densepeak.cli.methods import (
     CUTS,
     DEFAULT_METHOD,
     METHODS,
     OPTIONS,
-    Sectioned,
     build_estimator,
     chosen_cut,
-    given,
-    with_flags,
 )
 
 if TYPE_CHECKING:
@@ -76,7 +74,6 @@ def _cluster_here(file: str, method: str, flags: dict[str, Any]) -> None:
     if flags["details"]:
         added |= results.details(model, data, problem.X)
     found = summary.describe_data(file, data, flags["scale"])
-    found["notes"] += [] if flags["scale"] else summary.scale_advice(data)
     found |= {"method": method, "seconds": seconds, **summary.describe_model(model, data)}
     found |= summary.describe_labels(model.labels_, truth)
     found |= results.describe_output(data, flags)

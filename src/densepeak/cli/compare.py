@@ -12,7 +12,8 @@ import click
 
 from densepeak.cli import options
 from densepeak.cli.errors import in_flags
-from densepeak.cli.methods import METHODS, OPTIONS, Sectioned, given, inapplicable, with_flags
+from densepeak.cli.flags import Sectioned, given, with_flags
+from densepeak.cli.methods import METHODS, OPTIONS, inapplicable
 
 if TYPE_CHECKING:
     from densepeak.cli.fitting import Problem
@@ -51,7 +52,6 @@ def compare(file: str, methods: Sequence[str], **flags: Any) -> None:
     problem = read_problem(file, flags)
     truth = problem.data.truth()
     found = summary.describe_data(file, problem.data, flags["scale"])
-    found["notes"] += [] if flags["scale"] else summary.scale_advice(problem.data)
     scores = summary.SCORES if truth is not None else {}
     titles = ["clusters", "noise", "seconds", *scores.values()]
     if not flags["json"]:

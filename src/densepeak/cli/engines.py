@@ -15,7 +15,8 @@ from typing import Any
 import click
 
 from densepeak.cli import options
-from densepeak.cli.methods import OPTIONS, Option, build_estimator, chosen_cut, given
+from densepeak.cli.flags import Option, given
+from densepeak.cli.methods import OPTIONS, build_estimator, chosen_cut
 
 ENGINES = {
     "engine": Option(

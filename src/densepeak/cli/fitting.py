@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 import click
 import numpy as np
+import pyarrow as pa
 
-from densepeak.cli.methods import accepted, build_estimator, chosen_cut, given
+from densepeak.cli.flags import given
+from densepeak.cli.methods import accepted, build_estimator, chosen_cut
 from densepeak.cli.options import read_options
 from densepeak.files.columns import Choice
 from densepeak.files.dataset import Dataset, make_dataset
@@ -34,6 +36,8 @@ class Problem(NamedTuple):
 def open_source(file: str, flags: Mapping[str, Any]) -> Table:
     if file == "-" and sys.stdin.isatty():
         raise click.UsageError("FILE is -, but nothing is piped to standard input")
+    if (flags["n_jobs"] or 0) > 0:
+        pa.set_cpu_count(flags["n_jobs"])  # for reading and writing
     return open_table(file, read_options(flags))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from densepeak.cli.methods import Numbers, Option, given
+from densepeak.cli.flags import Numbers, Option, given
 from densepeak.files.atomic import check_writable, real_path
 from densepeak.files.options import ReadOptions
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from densepeak.cli import options
-from densepeak.cli.methods import METHODS, OPTIONS, Sectioned, with_flags
+from densepeak.cli.flags import Sectioned, with_flags
+from densepeak.cli.methods import METHODS, OPTIONS
 from densepeak.files.names import listing, match_name
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def predict(model: str, file: str, **flags: Any) -> None:
     with rows_as_in_file(data):
         labels = estimator.predict(saved.scaling.apply(data.X) if saved.scaling else data.X)
     method = next(method for method, name in METHODS.items() if name == type(estimator).__name__)
-    found = summary.describe_data(file, data, saved.scaling and "as in the model")
+    found = summary.describe_data(file, data, saved.scaling and "as in the model", advise=False)
     found |= {"method": method, "seconds": time.perf_counter() - began}
     found |= summary.describe_labels(labels, data.truth()) | results.describe_output(data, flags)
     with ExitStack() as files:

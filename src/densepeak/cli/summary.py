@@ -16,7 +16,9 @@ _CHOSEN = ("cutoff", "n_neighbors", "inertia")
 _LOPSIDED = 100  # times the spread of the median column
 
 
-def describe_data(file: str, data: Dataset, scale: str | None) -> dict[str, Any]:
+def describe_data(
+    file: str, data: Dataset, scale: str | None, advise: bool = True
+) -> dict[str, Any]:
     return {
         "file": file,
         "rows": len(data.table.cells),
@@ -24,11 +26,11 @@ def describe_data(file: str, data: Dataset, scale: str | None) -> dict[str, Any]
         "columns": data.columns.used,
         "left_out": data.columns.left_out,
         "scale": scale,
-        "notes": list(data.notes),
+        "notes": [*data.notes, *(_scale_advice(data) if advise and not scale else [])],
     }
 
 
-def scale_advice(data: Dataset) -> list[str]:
+def _scale_advice(data: Dataset) -> list[str]:
     """A note if one column's units leave the others no say in the distances."""
     if data.metric in ("haversine", "precomputed"):
         return []

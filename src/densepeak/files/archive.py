@@ -64,4 +64,4 @@ def _in_place(content: NDArray[np.uint8]) -> NDArray[Any]:
     npy.read_magic(header)
     shape, is_fortran, dtype = npy.read_array_header_1_0(header)
     array = content[header.tell() :].view(dtype).reshape(shape, order="F" if is_fortran else "C")
-    return np.require(array, dtype.newbyteorder("="), ["C", "A", "W"])
+    return np.require(array, dtype.type, ["C", "A", "W"])

@@ -3,9 +3,10 @@
 import re
 from typing import IO
 
-from densepeak.files.cells import Dialect, parse_cells
+from densepeak.files.cells import parse_cells
 from densepeak.files.lines import WHITESPACE, blank_lines, decode
 from densepeak.files.options import ReadOptions
+from densepeak.files.quotes import Dialect
 from densepeak.files.table import Table, make_table
 
 _ATTRIBUTE = re.compile(r"""^\s*@attribute\s+(?:'(.+?)'|"(.+?)"|([^\s{]+))\s*(\S+)""", re.I | re.M)

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from densepeak.files.kinds import why_not_numbers
@@ -44,9 +45,9 @@ def as_distances(table: Table, declared: bool = False) -> Distances | None:
         return None
     if not declared and _NEARLY_ALL * np.ptp(ends).clip(max=len(ends)) ** 2 > len(ends):
         return None  # far too few lines for these points
-    points, places = np.unique(ends, return_inverse=True)
+    places, points = pd.factorize(ends, sort=True)
     count = len(points)
-    low, high = np.sort(places.reshape(2, -1), axis=0)
+    low, high = np.minimum(*places.reshape(2, -1)), np.maximum(*places.reshape(2, -1))
     apart = low != high
     _, firsts, repeats = np.unique(low * count + high, return_index=True, return_inverse=True)
     listed, needed = int(apart[firsts].sum()), count * (count - 1) // 2

@@ -85,8 +85,8 @@ def _start(rows: Sequence[Row], place: int) -> int:
 def _numeric_columns(rows: Sequence[Row]) -> list[int]:
     """The columns that hold mostly numbers in the rows that hold any."""
     rows = [row for row in rows if any(map(is_amount, row.cells))]
-    rows = rows[len(rows) // 4 :][-20:]
-    rows = rows[-5:] if rows and len(rows[-1].cells) > 100 else rows
+    is_wide = any(len(row.cells) > SAMPLE_COLUMNS // 4 for row in rows)
+    rows = rows[len(rows) // 4 :][-5 if is_wide else -20 :]
     numbers: Counter[int] = Counter()
     words: Counter[int] = Counter()
     for row in rows:

@@ -92,7 +92,8 @@ def matches(cells: Column, pattern: str) -> NDArray[np.bool_]:
 def bytes_of(cells: pa.Array) -> NDArray[np.uint8]:
     """The cells' text, end to end."""
     _, offsets, content = cells.buffers()
-    start, stop = np.frombuffer(offsets, np.int32)[[cells.offset, cells.offset + len(cells)]]
+    places = np.frombuffer(offsets, np.int32 if is_text(cells) else np.int64)
+    start, stop = places[[cells.offset, cells.offset + len(cells)]]
     return np.frombuffer(content or b"", np.uint8)[start:stop]
 
 

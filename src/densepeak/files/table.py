@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from densepeak.files.names import distinct_names, listing
 from densepeak.files.notation import MISSING, PLAIN
@@ -37,7 +37,7 @@ class Table:
 
     cells: pa.Table
     header: list[str]
-    places: Any  # a range or an array
+    places: NDArray[np.intp]
     unit: str = "row"
     named: bool = True  # False if the file has no header, so that the names are made up
     separator: str | None = None  # set only for delimited text
@@ -61,9 +61,9 @@ class Table:
         """Where the row at a 0-based position is in the file, such as "line 12"."""
         return f"{self.unit} {self.places[row]}"
 
-    def where(self, rows: Any) -> str:
+    def where(self, rows: ArrayLike) -> str:
         """The same for several rows."""
-        return f"{self.unit} {listing([self.places[row] for row in rows], 5)}"
+        return f"{self.unit} {listing(self.places[np.asarray(rows)], 5)}"
 
     def without(self, rows: ArrayLike) -> Self:
         """The table without the rows at these 0-based positions."""
@@ -71,10 +71,7 @@ class Table:
             return self
         kept = np.ones(len(self.cells), bool)
         kept[np.asarray(rows)] = False
-        places = self.places
-        if isinstance(places, range):
-            places = np.arange(places.start, places.stop)
-        return replace(self, cells=only_rows(self.cells, kept), places=places[kept])
+        return replace(self, cells=only_rows(self.cells, kept), places=self.places[kept])
 
     def sample(self, name: str) -> list[str]:
         """Some filled cells from all over a column, as trimmed text."""
@@ -118,5 +115,5 @@ def make_table(
     cells = pa.table(list(columns), names=names)
     if not len(cells):
         raise ValueError("the file has no data rows")
-    places = range(1, len(cells) + 1) if places is None else places
+    places = np.arange(1, len(cells) + 1) if places is None else places
     return Table(cells, given, places, named=header is not None, **details)

@@ -9,14 +9,15 @@ from typing import IO
 
 from pyarrow import compute
 
-from densepeak.files.cells import Dialect, parse_cells, stray_quote
+from densepeak.files.cells import parse_cells
 from densepeak.files.layout import Layout, Row, find_layout
 from densepeak.files.lines import LINE, WHITESPACE, blank_lines, decode, split_rows, top_rows
 from densepeak.files.names import listing
 from densepeak.files.notation import MISSING, is_amount, is_number, is_word
 from densepeak.files.options import ReadOptions
+from densepeak.files.quotes import Dialect, stray_quote
 from densepeak.files.separators import find_separator, without_doubled_tabs
-from densepeak.files.spelling import bytes_of
+from densepeak.files.spelling import Column, bytes_of
 from densepeak.files.table import Table, make_table
 
 # A cell with a quote in tab-separated text, which many programs write with no quoting at all.
@@ -48,11 +49,7 @@ def read_text(file: IO[bytes], options: ReadOptions) -> Table:
     dialect = Dialect(separator, padded=_is_padded(text, body[0].number, separator))
     cells, lines = parse_cells(text, layout.start, width, dialect)
     columns = cells.columns
-    while (
-        columns[1:]
-        and not (header and header[-1])
-        and not any(len(bytes_of(part)) for part in columns[-1].chunks if len(part))
-    ):
+    while columns[1:] and not (header and header[-1]) and _is_empty(columns[-1]):
         columns, header = columns[:-1], header and header[:-1]  # a separator ends each line
 
     skipped = [row.number for row in comments if row != layout.header]
@@ -121,6 +118,10 @@ def _without_count(table: Table, top: Row, below: Sequence[Row]) -> Table:
     return replace(table.without([0]), notes=(*table.notes, note))
 
 
+def _is_empty(column: Column) -> bool:
+    return not any(len(bytes_of(part)) for part in column.chunks if len(part))
+
+
 def _require_full_rows(table: Table) -> None:
     row = compute.index(table.cells.column(len(table.names) - 1), "").as_py()
     if row >= 0:
@@ -133,6 +134,8 @@ def _require_full_rows(table: Table) -> None:
 
 def _is_padded(text: str, number: int, separator: str) -> bool:
     """Whether a space follows every separator on this line, and so belongs to it."""
+    if separator == WHITESPACE:
+        return True
     line = next(islice(LINE.finditer(text), number - 1, None))[0]
     return 0 < line.count(separator + " ") == line.count(separator)
 
@@ -144,11 +147,11 @@ def _without_comments(text: str, separator: str) -> tuple[str, list[Row]]:
     rows = [row for row in top_rows(text, separator) if row.cells[0][:1] != "#"]
     width = Counter(len(row.cells) for row in rows).most_common(1)[0][0] if rows else None
     has_names = separator != WHITESPACE and all(is_word(row.cells[0]) for row in rows)
-    comments = []
-    number, quotes, done = 1, 0, 0
+    comments, kept = [], []
+    number, quotes, done, resume = 1, 0, 0, 0
     for found in _COMMENT.finditer(text):
         line, before = found[0], text[done : found.start()].rstrip(" ")
-        number += before.count("\n") + before.count("\r") - before.count("\r\n")
+        number += before.count("\n") or before.count("\r")
         quotes += before.count('"')
         done = found.end()
         if quotes % 2 == 0 and before[-1:] in "\r\n":
@@ -159,9 +162,11 @@ def _without_comments(text: str, separator: str) -> tuple[str, list[Row]]:
             if not (fits and is_row) or (width == 1 and not re.match(r"#\S+[!?A]\s*$", line)):
                 bare = next(split_rows([line.lstrip("# ")], separator), Row(1, []))
                 comments.append(Row(number, bare.cells))
+                kept.append(text[resume : found.start()].rstrip(" "))
+                resume = found.end()
                 continue
         quotes += line.count('"')
-    return blank_lines(text, [row.number for row in comments]), comments
+    return "".join([*kept, text[resume:]]), comments
 
 
 def _header_from_comment(layout: Layout, comments: Sequence[Row], first: Row) -> Layout:

@@ -76,7 +76,8 @@ def write_table(
     if suffix in _WRITERS:
         handler(_WRITERS[suffix])(table, file)
     elif compression:
-        with import_module(COMPRESSORS[compression]).open(file, "wb") as packed:
+        level = {"compresslevel": 4} if compression == ".gz" else {}  # 9 is slow for little gain
+        with import_module(COMPRESSORS[compression]).open(file, "wb", **level) as packed:
             _write_text(table, packed, _separator(table, suffix))
     else:
         if path and table.byte_order_mark:  # by which Excel knows UTF-8
