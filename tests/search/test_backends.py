@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import blobs, lattice
 from scipy.sparse import csr_array
-from sklearn.metrics import pairwise_distances
+from scipy.spatial.distance import cdist
 
 from densepeak.runtime.workers import Workers
 from densepeak.search.choice import build_index
@@ -50,7 +50,7 @@ def reduced_matrix(metric, A, B):
     if metric.name in ("euclidean", "cosine"):
         A, B = metric.embed(A), metric.embed(B)
         return sum((A[:, [axis]] - B[:, axis]) ** 2 for axis in range(A.shape[1]))
-    return pairwise_distances(A, B, metric.name, **dict(metric.params))
+    return cdist(A, B, metric.name.replace("manhattan", "cityblock"), **dict(metric.params))
 
 
 def assert_nearest(found, R, k):
@@ -137,7 +137,7 @@ def test_queries_equal_numpy_and_the_tree(kind, data, name):
 @pytest.mark.parametrize("data", ["cloud", "integers", "duplicates", "one row"])
 @pytest.mark.parametrize(
     "metric",
-    [Metric("manhattan"), Metric("chebyshev"), Metric("minkowski", params=(("p", 3),))],
+    [Metric("manhattan"), Metric("chebyshev"), Metric("hamming"), Metric("canberra")],
     ids=lambda metric: metric.name,
 )
 def test_other_metrics_and_their_matrices_equal_numpy(metric, data):
@@ -146,6 +146,27 @@ def test_other_metrics_and_their_matrices_equal_numpy(metric, data):
     assert_all_queries(build_index(points, metric, WORKERS), R, queries, to_queries, weights)
     index = build_index(R, Metric("precomputed"), WORKERS)
     assert_all_queries(index, R, to_queries, to_queries, weights)
+
+
+@pytest.mark.parametrize("data", ["one column", "lattice", "duplicates", "outliers", "one row"])
+@pytest.mark.parametrize(
+    "metric",
+    [Metric("braycurtis"), *(Metric("minkowski", params=(("p", p),)) for p in (0.5, 1.3, 3))],
+    ids=lambda metric: f"{metric.name}{metric.params}",
+)
+def test_the_tree_of_a_formula_misses_no_pair(metric, data):
+    points, weights, queries = problem(DATA[data], metric)
+    index = build_index(points, metric, WORKERS)
+    R, to_queries = (index.reduced_distances(A) for A in (points, queries))
+    assert_allclose(R, np.nan_to_num(reduced_matrix(metric, points, points)), rtol=1e-12)
+    assert_all_queries(index, R, queries, to_queries, weights)
+
+
+def test_a_function_equals_numpy():
+    metric = Metric("chebyshev", params=(("w", np.arange(9.0)),))
+    points, weights, queries = problem(cloud(600, 9), metric)
+    R, to_queries = (reduced_matrix(metric, A, points) for A in (points, queries))
+    assert_all_queries(build_index(points, metric, WORKERS), R, queries, to_queries, weights)
 
 
 @pytest.mark.parametrize("data", ["cloud", "integers", "mostly zeros", "offset", "outliers"])

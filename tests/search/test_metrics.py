@@ -35,6 +35,9 @@ METRICS = [
     *((name, {}) for name in ("correlation", "cosine", "nan_euclidean")),
     ("minkowski", {"p": 3}),
     ("minkowski", {"p": 2, "w": np.array([1.0, 2, 3, 4])}),
+    ("minkowski", {"p": 1.3, "w": np.array([1.0, 0, 3, 4])}),
+    ("minkowski", {"p": 1, "w": np.array([1.0, 2, 3, 4])}),
+    ("chebyshev", {"w": np.array([1.0, 0, 3, 4])}),
     ("seuclidean", {"V": np.array([1.0, 2, 3, 4])}),
     ("mahalanobis", {"VI": np.eye(4) + 0.3}),
 ]
@@ -61,14 +64,73 @@ def test_a_metric_equals_its_precomputed_matrix(metric, params, tmp_path):
         assert_array_equal(loaded.predict(new), model.predict(NEW))
     distances, ids = kneighbors(X, 5, NEW, metric=metric, metric_params=params)
     assert_array_equal(ids, np.argsort(to_new)[:, :5])
-    assert_allclose(distances, np.sort(to_new)[:, :5], rtol=1e-6)
+    assert_allclose(distances, np.sort(to_new)[:, :5], rtol=1e-6, atol=1e-15)
 
 
+@pytest.mark.parametrize("columns", [40, 64, 200])
 @pytest.mark.parametrize("metric", [*BOOLEAN, "hamming"])
-def test_metrics_of_bits(metric):
-    bits = np.random.default_rng(0).random((200, 40)) < 0.3
-    D = cdist(bits, bits, metric) + np.diag(np.full(200, np.inf))
+def test_metrics_of_bits(metric, columns):
+    bits = np.random.default_rng(0).random((600, columns)) < 0.3
+    D = cdist(bits, bits, metric) + np.diag(np.full(600, np.inf))
     assert_array_equal(kneighbors(bits, 7, metric=metric)[0], np.sort(D)[:, :7])
+
+
+@pytest.mark.parametrize(("columns", "values"), [(5, 4), (30, 4), (30, 100)])
+def test_hamming_between_categories_and_to_unseen_ones(columns, values):
+    rng = np.random.default_rng(0)
+    rows, new = rng.integers(0, values, (300, columns)), rng.integers(-1, values, (50, columns))
+    expected = np.sort(cdist(new, rows, "hamming"))[:, :7]
+    assert_array_equal(kneighbors(rows, 7, new, metric="hamming")[0], expected)
+
+
+def test_jensen_shannon():
+    expected = np.sort(cdist(abs(NEW), abs(X), "jensenshannon"))[:, :5]
+    assert_array_equal(kneighbors(abs(X), 5, abs(NEW), metric="jensenshannon")[0], expected)
+
+
+@pytest.mark.parametrize("factor", [2.0**-700, 2.0**700])
+@pytest.mark.parametrize(
+    ("metric", "params", "power"),
+    [("minkowski", {"p": 30}, 1), ("seuclidean", {}, 0), ("mahalanobis", {}, 0)],
+)
+def test_no_power_or_variance_overflows(metric, params, power, factor):
+    one, other = (kneighbors(X * f, 5, metric=metric, metric_params=params) for f in (1, factor))
+    assert_array_equal(one[0] * factor**power, other[0])
+    assert_array_equal(one[1], other[1])
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_an_offset_and_an_outlier_cost_no_digits(metric):
+    rows = np.vstack([np.round(X * 1024), [-1e15] * 4])
+    params = {"V": np.full(4, 9.0)} if metric == "seuclidean" else {"VI": np.eye(4) / 9}
+    found = kneighbors(rows + 2.0**40, 3, metric=metric, metric_params=params)[0]
+    assert_allclose(found, kneighbors(rows, 3)[0] / 3, rtol=1e-12)
+
+
+def test_new_rows_whose_distances_overflow_are_refused():
+    with pytest.raises(ValueError, match="overflow"):
+        kneighbors(X * 1e-200, 1, X * 1e200, metric="mahalanobis")
+
+
+@pytest.mark.parametrize("noise", [0, 1e-8])
+def test_copies_in_a_precomputed_matrix_are_merged(noise):
+    source = np.append(np.arange(len(X)), np.random.default_rng(0).integers(0, 40, 300))
+    weights = np.append(np.ones(len(X)), np.arange(300) % 3)
+    D = cdist(X[source], X[source])
+    D[(D == 0) & ~np.eye(len(D), dtype=bool)] = noise
+    given = DPC(4, metric="precomputed").fit(D, sample_weight=weights)
+    model = DPC(4).fit(X[source], sample_weight=weights)
+    assert_same_fit(given, model, rtol=1e-9)
+    assert_array_equal(given.predict(D), model.labels_)
+    counted = np.flatnonzero(weights)
+    to_itself = sparse.eye_array(len(D), format="csr")[counted] * 1e-9
+    assert_array_equal(given.predict(to_itself), model.labels_[counted])
+
+
+def test_rows_that_are_only_alike_in_their_distances_are_not_copies():
+    D = 1 - np.eye(20)
+    D[-1, :-1] = D[:-1, -1] = 1e15
+    assert_array_equal(kneighbors(D, 3, metric="precomputed")[0][:-1], 1)
 
 
 @pytest.mark.parametrize("metric", ["russellrao", "dice", "braycurtis"])
@@ -267,7 +329,13 @@ SQUARE = cdist(X[:9], X[:9])
         ({"metric": "seuclidean", "metric_params": {"V": [1]}}, X, "does not suit"),
         ({"metric": "manhattan", "box_size": 1}, X, "box_size needs"),
         ({"metric": "manhattan"}, [[1e308], [-1e308]], "overflow"),
-        ({"metric": "correlation"}, [[1, 1], [1, 2]], r"gives nan between \[1. 1.\]"),
+        ({"metric": "correlation"}, [[1, 2], [1, 1]], "row 1 is constant"),
+        ({"metric": "jensenshannon"}, [[0, 0], [1, 2]], r"between \[0. 0.\] and"),
+        ({"metric": "sqeuclidean"}, [[1e200], [0]], "overflow"),
+        ({"metric": "seuclidean", "metric_params": {"V": [1, 0, 1, 1]}}, X, "V .* positive"),
+        ({"metric": "seuclidean", "metric_params": {"V": [1e-300]}}, [[0], [1e200]], "overflow"),
+        ({"metric": "mahalanobis", "metric_params": {"VI": -np.eye(4)}}, X, "semi-definite"),
+        ({"metric": "minkowski", "metric_params": {"w": [1, np.nan, 1, 1]}}, X, "w .* finite"),
         ({"metric": lambda a, b: -1}, X[:3], "gives -1"),
         ({"metric": "precomputed"}, X, "square"),
         ({"metric": "precomputed"}, -SQUARE, "Negative values .* row 0, column 1"),

@@ -11,9 +11,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from densepeak.estimators.distances import check_metric, check_signs, takes_sparse
-from densepeak.estimators.inputs import ARRAY_FORM, check_values, check_weights
+from densepeak.estimators.distances import check_metric, check_range, takes_sparse
+from densepeak.estimators.inputs import ARRAY_FORM, check_values, check_weights, is_plain_array
 from densepeak.estimators.options import check_workers
+from densepeak.estimators.precomputed import check_signs, onto_first_copies
 from densepeak.estimators.summary import summary_html, summary_text
 from densepeak.runtime.arrays import Floats, Ints, Points
 from densepeak.runtime.workers import Workers
@@ -30,6 +31,7 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     verbose: bool
     labels_: Ints
     n_clusters_: int
+    n_features_in_: int
 
     def fit_predict(
         self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
@@ -61,6 +63,10 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """X as kernels take it, and its largest magnitude. `reset` forgets an earlier fit."""
         if reset:
             self.__dict__.pop("labels_", None)
+        names = self.__dict__.get("feature_names_in_")
+        if names is None and is_plain_array(X) and (reset or X.shape[1] == self.n_features_in_):
+            self.n_features_in_ = X.shape[1]  # `validate_data` would take longer than a small job.
+            return check_values(X)
         X = validate_data(self, X, reset=reset, accept_sparse=self._sparse_forms(), **ARRAY_FORM)
         return check_values(X, getattr(self, "feature_names_in_", None))
 
@@ -126,16 +132,20 @@ class DensityClusterer(Clusterer):
         )
         table = self._metric.standardize(table)
         self._rows = distinct_rows(table, weights, self._metric, workers)
+        if self._metric.name == "precomputed" and len(self._rows.first) < table.shape[0]:
+            self._metric = self._metric._replace(columns=self._rows.first)
         self._built = []
         self._stand_ins = Neighbors(np.empty(0, np.int32), np.empty(0))
         if weights is not None and not weights.all():
-            self._stand_ins = self._index().nearest(table[weights == 0])
+            self._stand_ins = self._index().nearest(self._metric.standardize(table[weights == 0]))
         return self._rows
 
     def _take_queries(self, X: ArrayLike) -> Points:
         table, largest = self._check_table(X, reset=False)
         if self._metric.name == "precomputed":
             check_signs(table, largest)
+            table = onto_first_copies(table, self._rows)
+        check_range(self._metric, table)
         return self._metric.standardize(table)
 
     @functools.cached_property

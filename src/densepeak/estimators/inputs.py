@@ -1,8 +1,9 @@
 """The door: whatever a caller passes becomes the one array form that kernels are compiled for."""
 
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 from sklearn.utils import check_array
 
@@ -14,15 +15,20 @@ MAX_ROWS = 2**31 - 64  # Points are numbered with 32 bits.
 ARRAY_FORM = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}
 
 
+def is_plain_array(X: Any) -> TypeGuard[NDArray[Any]]:
+    """Whether X is a table of real numbers that is not empty, and has no names or mask."""
+    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"
+
+
 def check_values(X: Points, columns: Any = None) -> tuple[Points, float]:
-    """A float64 table of finite values as kernels take it, and its largest magnitude."""
+    """A table of finite values as kernels take it, and its largest magnitude."""
     if X.shape[0] > MAX_ROWS:
         raise ValueError(f"X has {X.shape[0]:,} rows, and one machine takes up to {MAX_ROWS:,}")
     if issparse(X):
         X = csr_array(X, copy=True)
         X.sum_duplicates()  # This also sorts each row, and keeps stored zeros.
     else:
-        X = np.require(X, requirements=["C", "A", "W", "E"])
+        X = _kernel_form(X)
     values = stored_values(X)
     largest = float(np.int64(_largest_bits(values.ravel().view(np.int64))).view(np.float64))
     if not np.isfinite(largest):
@@ -31,6 +37,12 @@ def check_values(X: Points, columns: Any = None) -> tuple[Points, float]:
         name = "" if columns is None else f" ({columns[column]!r})"
         raise ValueError(f"X contains {found} at row {row}, column {column}{name}")
     return X, largest
+
+
+def _kernel_form(values: NDArray[Any]) -> Floats:
+    """Any other form would compile each kernel again."""
+    values = np.asarray(values, np.float64, order="C")
+    return values if values.flags.behaved else values.copy()
 
 
 @kernel
@@ -81,7 +93,7 @@ def check_weights(sample_weight: Any, n_rows: int, *, whole: bool = True) -> Flo
         raise ValueError("sample_weight is all zero: at least one weight must be positive")
     with np.errstate(over="ignore"):
         check_total_weight(weights.sum(), "sample_weight", whole=whole)
-    return np.require(weights, requirements=["C", "A", "W", "E"])
+    return _kernel_form(weights)
 
 
 def check_total_weight(total: float, name: str, *, whole: bool) -> None:

@@ -73,7 +73,8 @@ class _NeighborSearch(DensityClusterer):
         if queries is not None and self._metric.name == "euclidean":
             far = np.flatnonzero(np.isinf(distances[:, -1]))
             if len(far):  # Their squares overflow at the scale that suits X.
-                scale = min(safe_scale(abs(queries[far]).max()), self._metric.scale)
+                largest = abs(self._metric._replace(scale=1.0).embed(queries[far])).max()
+                scale = min(safe_scale(largest), self._metric.scale)
                 index = build_index(
                     rows.points, self._metric._replace(scale=scale), self._workers()
                 )

@@ -25,7 +25,10 @@ PRIVATE_ATTRIBUTES = {
 # Named tuples: where the class is, and the stored names of its fields in their order.
 # A field that is added later goes last, and needs a default for the files that lack it.
 RECORDS = {
-    "metric": ("search.metric.Metric", ("name", "box", "scale", "params", "sparse", "columns")),
+    "metric": (
+        "search.metric.Metric",
+        ("name", "box", "scale", "params", "sparse", "columns", "origin", "axes"),
+    ),
     "rows": ("search.rows.Rows", ("points", "weights", "first", "inverse")),
     "neighbors": ("search.index.Neighbors", ("ids", "reduced")),
     "nearest_rows": ("methods.neighbor_peaks.NearestRows", ("ids", "distances")),

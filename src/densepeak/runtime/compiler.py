@@ -1,4 +1,4 @@
-"""The two decorators that turn Python functions into machine code."""
+"""The decorators that turn Python functions into machine code."""
 
 import functools
 import hashlib
@@ -13,6 +13,7 @@ from numba import njit
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_PIECE = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True}
 _IMPORT = re.compile(rb"^from (densepeak[\w.]*) import", re.MULTILINE)
 
 
@@ -36,8 +37,12 @@ def inline(function: Function) -> Function:
     Numba's atomic reference counting would cost more than the work of a small function, and
     has no public switch.
     """
-    options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
-    return cast(Function, njit(**_OPTIONS, **options)(function))
+    return cast(Function, njit(**_PIECE, forceinline=True)(function))
+
+
+def routine(function: Function) -> Function:
+    """Like `inline`, for a piece so long that a copy at each use would slow the compiler."""
+    return cast(Function, njit(**_PIECE)(function))
 
 
 @functools.cache

@@ -15,10 +15,11 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from densepeak.runtime.instructions import I1, I32, I64, Instruction, call, instruction
 
 WIDTH = 32
+TO_WHOLE = 1.5 * 2.0**52  # Adding this rounds to a whole number, which lands in the lowest bits.
 Lanes: TypeAlias = Any
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
-_INTEGERS = ir.VectorType(I64, WIDTH)
+INTEGERS = ir.VectorType(I64, WIDTH)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -174,5 +175,5 @@ multiply_add, fused_multiply_add = _product_sum("fmuladd"), _product_sum("fma")
 @instruction(LANES)
 def add_exponent(builder: Any, values: Any, carrier: Any) -> Any:
     """values * 2**e, where e is the integer in the lowest 12 bits of each lane of `carrier`."""
-    exponent = builder.shl(builder.bitcast(carrier, _INTEGERS), splat(builder, I64(52)))
-    return builder.bitcast(builder.add(builder.bitcast(values, _INTEGERS), exponent), _VECTOR)
+    exponent = builder.shl(builder.bitcast(carrier, INTEGERS), splat(builder, I64(52)))
+    return builder.bitcast(builder.add(builder.bitcast(values, INTEGERS), exponent), _VECTOR)

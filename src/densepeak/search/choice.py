@@ -1,22 +1,28 @@
 """The choice of a back end, which never changes an answer."""
 
+import numpy as np
+
 from densepeak.runtime.arrays import Floats, Points
 from densepeak.runtime.workers import Workers
 from densepeak.search.index import Index
 from densepeak.search.kdtree.index import TreeIndex
-from densepeak.search.metric import Metric
+from densepeak.search.metric import BOOLEAN, Metric
 
 # Up to any of these the tree is never much slower, and no probe is made.
 _FEW_AXES, _FEW_POINTS, _LITTLE_WORK = 8, 64, 2**28
+_FEW_VALUES = 64  # A bit for each then takes no more memory than the rows.
 
 
 def build_index(points: Points, metric: Metric, workers: Workers) -> Index:
-    """An index of at least one point."""
+    """An index of at least one point. Back ends are imported on first use: some are slow to."""
+    if (values := _bit_values(points, metric)) is not None:
+        from densepeak.search.given.bits import BitIndex
+
+        return BitIndex(points, metric, workers, values)
     if metric.has_coordinates:
         return index_in_space(points, metric, workers)
-    # Each back end is imported when it is first used: these bring in scikit-learn.
+    from densepeak.search.given.function import FunctionIndex
     from densepeak.search.given.graph import PrecomputedIndex
-    from densepeak.search.given.matrix import FunctionIndex
     from densepeak.search.given.sparse import SparseIndex
 
     if metric.name == "precomputed":
@@ -24,6 +30,16 @@ def build_index(points: Points, metric: Metric, workers: Workers) -> Index:
     return (SparseIndex if metric.sparse and not callable(metric.name) else FunctionIndex)(
         points, metric, workers
     )
+
+
+def _bit_values(points: Points, metric: Metric) -> Floats | None:
+    """The values that each get a bit, if the points are best compared as bits."""
+    if metric.name in BOOLEAN and not metric.params:
+        return np.ones(1)
+    if metric.name == "hamming" and not metric.params and points.shape[1] > _FEW_AXES:
+        values: Floats = np.unique(points)
+        return values if len(values) <= _FEW_VALUES else None
+    return None
 
 
 def index_in_space(points: Floats, metric: Metric, workers: Workers) -> Index:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from densepeak.runtime.compiler import inline
 from densepeak.runtime.lanes import (
+    TO_WHOLE,
     Lanes,
     add_exponent,
     floor,
@@ -19,13 +20,12 @@ from densepeak.runtime.lanes import (
     multiply_add,
     root,
 )
-from densepeak.search.metric import EARTH_RADIUS, EMBEDDED, Metric
+from densepeak.search.metric import EARTH_RADIUS, Metric
 
 REACH = 4.783  # in cutoffs; a term beyond it is under 2**-33
 LIGHT = 2.0**15  # A fraction stays exact while it takes up to 32 terms of at most this weight.
 
-_TO_WHOLE = 1.5 * 2.0**52  # Adding this rounds to a whole number,
-_TO_GRID = 1.5 * 2.0**20  # and this to a multiple of 2**-32.
+_TO_GRID = 1.5 * 2.0**20  # Adding this rounds to a multiple of 2**-32.
 _SQUARED, _PLAIN, _CHORD = range(3)
 
 
@@ -42,7 +42,7 @@ def gaussian_for(metric: Metric, cutoff: float) -> Gaussian:
     """The kernel of a metric at a cutoff."""
     limit = metric.limit(REACH * cutoff)
     form, halvings, unit = _SQUARED, 0, cutoff * metric.scale
-    if metric.name == "cosine" or metric.name not in EMBEDDED:
+    if metric.name not in ("euclidean", "haversine"):
         factor = math.sqrt(math.log2(math.e)) * metric.distance(1.0) / cutoff
         return Gaussian(limit, min(factor, sys.float_info.max), _PLAIN, halvings)
     if metric.name == "haversine":
@@ -80,8 +80,8 @@ def unrounded_terms(gaussian: Gaussian, reduced: Lanes) -> Lanes:
     if gaussian.form == _PLAIN:
         exponent = exponent * (0.0 - exponent)
     exponent = maximum(exponent, -34.0)
-    carrier = exponent + _TO_WHOLE
-    x = exponent - (carrier - _TO_WHOLE)
+    carrier = exponent + TO_WHOLE
+    x = exponent - (carrier - TO_WHOLE)
     # 2**x for |x| <= 1/2 to within 2e-12, interpolated at Chebyshev points that include the ends
     power = multiply_add(x, 1.3259646250270472e-06, 1.5316461574910638e-05)
     power = multiply_add(x, power, 0.00015403436509581447)

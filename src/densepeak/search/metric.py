@@ -1,6 +1,6 @@
 """Metrics, and the reduced distances that the back ends work in.
 
-A reduced distance rises with the true one and is cheaper. The fast metrics embed each row in a
+A reduced distance rises with the true one and is cheaper. The EMBEDDED metrics put each row in a
 space where it is the squared Euclidean distance: float64 differences, squared and added axis by
 axis. For any other metric it is the distance itself. "Nearer" always compares reduced distances.
 """
@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from densepeak.runtime.arrays import Floats, Ints, Points
-from densepeak.runtime.compiler import kernel
-from densepeak.runtime.instructions import shifted
-from densepeak.search.space import Space
+from densepeak.search.embedding import along_axes, centered_unit_rows, on_sphere, unit_rows
+from densepeak.search.space import FORMULAS, Formula, Space
 
 EARTH_RADIUS = 6371.0088  # the mean radius, in km
-EMBEDDED = ("euclidean", "cosine", "haversine")
+EMBEDDED = ("euclidean", "sqeuclidean", "cosine", "correlation", "haversine")
 POWERS = {"manhattan": 1.0, "chebyshev": math.inf}  # as Minkowski distances
 BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 ROUNDING = 1e-6  # A distance such as 1 - cos may be this far below 0, and is then 0.
@@ -33,21 +32,26 @@ class Metric(NamedTuple):
     params: tuple[tuple[str, Any], ...] = ()  # the arguments of a scikit-learn metric or function
     sparse: bool = False  # whether rows of features are held as a CSR array
     columns: Ints | None = None  # of precomputed distances: those that lead to points, if not all
+    origin: Floats | None = None  # Rows are taken from here,
+    axes: Floats | None = None  # and multiplied by this matrix, or by a factor for each column.
 
     @property
     def has_coordinates(self) -> bool:
         """Whether the points are a dense array that `embed` can place in space."""
-        return self.name in (*EMBEDDED, *POWERS) and not self.sparse and not self.params
+        placed = self.name in (*EMBEDDED, *POWERS, *FORMULAS)
+        return placed and not self.sparse and all(key == "p" for key, _ in self.params)
 
     @property
     def space(self) -> Space:
         """The space of the embedded rows."""
+        if self.name in FORMULAS:
+            return Formula(FORMULAS.index(self.name), float(dict(self.params).get("p", 1)))
         return POWERS.get(self.name) if self.box is None else self.box * self.scale
 
     @property
     def merges_rows(self) -> bool:
         """Whether different rows can be at distance 0, as two on one ray are by cosine."""
-        return self.name in ("cosine", "haversine")
+        return self.name in ("cosine", "correlation", "haversine") or self.axes is not None
 
     def standardize(self, X: Points) -> Points:
         """The rows with one spelling for each place; an error for a row that has none."""
@@ -67,26 +71,29 @@ class Metric(NamedTuple):
             if not filled.all():
                 row = filled.argmin()
                 raise ValueError(f"row {row} is all zeros, so it has no cosine distance")
+        if self.name == "correlation" and (flat := X.min(axis=1) / 2 == X.max(axis=1) / 2).any():
+            raise ValueError(f"row {flat.argmax()} is constant, so it has no correlation distance")
         if self.name == "haversine":
             _check_degrees(X)
         return X
 
     def embed(self, X: Points) -> Points:
-        """Standardized rows, placed so that their squared distances are the reduced ones."""
+        """Standardized rows, placed so that their distances in `space` are the reduced ones."""
         if self.name == "cosine":
-            if not isinstance(X, np.ndarray):
-                unit = _unit_rows(X.data, X.indptr.astype(np.int64))
-                return type(X)((unit, X.indices, X.indptr), X.shape)
-            return _unit_rows(X.ravel(), np.arange(len(X) + 1) * X.shape[1]).reshape(X.shape)
+            return unit_rows(X)
+        if self.name == "correlation":
+            return centered_unit_rows(X)
         if self.name == "haversine":
-            return _on_sphere(X)
+            return on_sphere(X)
+        if self.axes is not None:
+            X = along_axes(X - self.origin, self.axes)
         return X if self.scale == 1.0 else X * self.scale
 
     def distance(self, reduced: Any) -> Any:
         """The true distances of reduced ones."""
-        if self.name not in EMBEDDED:
+        if self.name not in EMBEDDED or self.name == "sqeuclidean":
             return reduced
-        if self.name == "cosine":
+        if self.name in ("cosine", "correlation"):
             return reduced / 2
         root = np.sqrt(reduced)
         if self.name == "haversine":
@@ -137,30 +144,3 @@ def _check_degrees(X: Floats) -> None:
             f"row {row} has latitude {X[row, 0]:g}, outside -90 to 90 degrees. "
             "Are the columns swapped? metric='haversine' takes latitude first, then longitude"
         )
-
-
-@kernel
-def _unit_rows(values: Floats, starts: Ints) -> Floats:
-    """Rows that lie end to end, each scaled to length 1. Zeros may be left out of them."""
-    units = np.empty(len(values))
-    for row in range(len(starts) - 1):
-        given, unit = shifted(values, starts[row]), shifted(units, starts[row])
-        size, peak, squares = starts[row + 1] - starts[row], 0.0, 0.0
-        for i in range(size):
-            peak = max(peak, abs(given[i]))
-        # Dividing by the peak gives every exact multiple of a row the same bits.
-        for i in range(size):
-            unit[i] = given[i] / peak
-        for i in range(size):
-            squares += unit[i] * unit[i]
-        norm = math.sqrt(squares)
-        for i in range(size):
-            unit[i] /= norm
-    return units
-
-
-def _on_sphere(X: Floats) -> Floats:
-    latitude = np.radians(X[:, 0])
-    longitude = np.radians(X[:, 1] - 360 * np.floor(X[:, 1] / 360 + 0.5))
-    ring = np.where(np.abs(X[:, 0]) == 90, 0.0, np.cos(latitude))
-    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])

@@ -10,47 +10,51 @@ from numba.core import cgutils
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import I64, Pointer, flat, instruction, scratch, shifted
-from densepeak.runtime.lanes import pick, vector_address
-from densepeak.search.space import Space, period_of, power_of
+from densepeak.runtime.lanes import WIDTH, pick, store, vector_address
+from densepeak.search.kdtree.geometry import address, to_point
+from densepeak.search.space import Space
 
 _BATCH = 8  # pairs, and axes, at a time
 _STARTS = 2 * _BATCH
 
 
 @inline
-def _add_gap(total: float, gap: float, period: float | None, power: float | None) -> float:
-    if period is not None:
-        gap = min(abs(gap), period - abs(gap))
-    if power is None:
-        return total + gap * gap
-    return total + abs(gap) if power == 1 else max(total, abs(gap))
-
-
-@inline
-def squared_distance(a: Pointer, b: Pointer, d: int, space: Space, total: float = 0.0) -> float:
-    """Differences, squared and added axis by axis; or, in a space with a power, its distance."""
+def squared_distance(a: Pointer, b: Pointer, d: int, space: None, total: float = 0.0) -> float:
+    """Differences, squared and added axis by axis."""
     for axis in range(d):
-        total = _add_gap(total, a[axis] - b[axis], period_of(space, axis), power_of(space))
+        gap = a[axis] - b[axis]
+        total += gap * gap
     return total
 
 
 def squared_distances(A: Floats, B: Floats, space: Space) -> Floats:
-    """The matrix from every row of A to every row of B."""
-    if space is not None or A.shape[1] < 2 * _BATCH:
-        return _squared_distances(A, B, space)
-    matrix, others = np.empty((len(A), len(B))), np.arange(len(B), dtype=np.int32)
-    for i, row in enumerate(matrix):
-        measure_pairs(A, B, np.full_like(others, i), others, row)
+    """The matrix of reduced distances from a few rows A to every row of B."""
+    matrix = np.empty((len(A), len(B)))
+    _fill_matrix(A, B, space, np.zeros((2 + len(A) // WIDTH, A.shape[1], WIDTH)), matrix)
     return matrix
+
+
+@inline
+def _lay_out(rows: Floats, first: int, last: int, blocks: Pointer) -> None:
+    d = rows.shape[1]
+    for i in range(first, last):
+        place = address(blocks, d, i - first)
+        for axis in range(d):
+            place[axis * WIDTH] = flat(rows)[i * d + axis]
 
 
 @kernel
-def _squared_distances(A: Floats, B: Floats, space: Space) -> Floats:
-    matrix, d = np.empty((len(A), len(B))), A.shape[1]
-    for i in range(len(A)):
-        for j in range(len(B)):
-            matrix[i, j] = squared_distance(shifted(A, i * d), shifted(B, j * d), d, space, 0.0)
-    return matrix
+def _fill_matrix(A: Floats, B: Floats, space: Space, blocks: Floats, matrix: Floats) -> None:
+    """`blocks` is room for WIDTH rows of B, and then for A."""
+    (n, d), found = B.shape, scratch(WIDTH, np.float64)
+    block, points = flat(blocks), shifted(blocks, d * WIDTH)
+    _lay_out(A, 0, len(A), points)
+    for first in range(0, n, WIDTH):
+        _lay_out(B, first, min(first + WIDTH, n), block)
+        for i in range(len(A)):
+            store(found, 0, to_point(block, address(points, d, i), d, space))
+            for lane in range(min(WIDTH, n - first)):
+                flat(matrix)[i * n + first + lane] = found[lane]
 
 
 def _transposed(builder: Any, rows: list[Any]) -> list[Any]:

@@ -15,6 +15,7 @@ from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat
 from densepeak.runtime.lookup import look_up
 from densepeak.runtime.workers import Workers
+from densepeak.search.given.twins import first_copies
 from densepeak.search.metric import Metric
 from densepeak.search.sorting import sort_rows
 
@@ -44,16 +45,22 @@ def distinct_rows(X: Points, weights: Floats | None, metric: Metric, workers: Wo
     """Collapse the copies among standardized rows. At least one weight must be positive."""
     if weights is not None and not weights.all():
         present = np.flatnonzero(weights)
-        rows = distinct_rows(X[present], weights[present], metric, workers)
+        rows = distinct_rows(_only(X, present, metric), weights[present], metric, workers)
         inverse = np.full(X.shape[0], -1, np.int32)
         inverse[present] = rows.inverse
         return rows._replace(first=present[rows.first].astype(np.int32), inverse=inverse)
-    if metric.name == "precomputed":  # With no coordinates, each row stays a point, in its place.
-        numbers = np.arange(X.shape[0], dtype=np.int32)
-        own = np.ones(len(numbers)) if weights is None else weights.copy()
-        return Rows(X, own, numbers, numbers)
+    if metric.name == "precomputed":  # With no coordinates, the points keep the order of the rows.
+        first, inverse = np.unique(first_copies(X, workers), return_inverse=True)
+        points = X if len(first) == len(inverse) else _only(X, first, metric)
+        summed = np.bincount(inverse, weights).astype(np.float64)
+        return Rows(points, summed, first.astype(np.int32), inverse.astype(np.int32))
     rows = _collapse(X, weights, workers)
     return _merge_coincident(rows, metric, workers) if metric.merges_rows else rows
+
+
+def _only(X: Points, chosen: Ints, metric: Metric) -> Points:
+    """Some of the rows, or the distances among them."""
+    return X[np.ix_(chosen, chosen)] if metric.name == "precomputed" else X[chosen]
 
 
 def _collapse(X: Points, weights: Floats | None, workers: Workers) -> Rows:

@@ -1,1 +1,1 @@
-"""The back ends for given distances: a matrix, a neighbour graph, any metric, sparse rows."""
+"""The back ends for given distances: a matrix, a neighbour graph, any metric, bits, sparse rows."""

@@ -4,10 +4,13 @@ Rounding is monotone and the axes are added in one order, so a bound for a box h
 computed distance of every point in it.
 """
 
+import math
+
 from densepeak.runtime.compiler import inline
 from densepeak.runtime.instructions import Pointer, shifted
 from densepeak.runtime.lanes import WIDTH, Lanes, absolute, broadcast, load, maximum, minimum
-from densepeak.search.space import Space, period_of, power_of
+from densepeak.search.formulas import SLACK, least_by_formula
+from densepeak.search.space import Formula, Space, formula_of, period_of, power_of
 
 
 @inline
@@ -40,6 +43,15 @@ def _wrap_range(near: Lanes, minus_far: Lanes, period: float | None) -> tuple[La
 @inline
 def to_point(block: Pointer, point: Pointer, d: int, space: Space) -> Lanes:
     """From each point of a block to one point."""
+    return _to_point(block, point, d, space, formula_of(space))
+
+
+@inline
+def _to_point(
+    block: Pointer, point: Pointer, d: int, space: Space, formula: Formula | None
+) -> Lanes:
+    if formula is not None:
+        return least_by_formula(block, block, point, point, d, formula)
     total = broadcast(0.0)
     for axis in range(d):
         gap = load(block, axis * WIDTH) - point[axis * WIDTH]
@@ -55,6 +67,21 @@ def to_box(
 
     A block of points is its own `lows` and `highs`. A result that is not used costs nothing.
     """
+    return _to_box(lows, highs, low, high, d, space, formula_of(space))
+
+
+@inline
+def _to_box(
+    lows: Pointer,
+    highs: Pointer,
+    low: Pointer,
+    high: Pointer,
+    d: int,
+    space: Space,
+    formula: Formula | None,
+) -> tuple[Lanes, Lanes]:
+    if formula is not None:
+        return least_by_formula(lows, highs, low, high, d, formula) * SLACK, broadcast(math.inf)
     least, greatest, power = broadcast(0.0), broadcast(0.0), power_of(space)
     for axis in range(d):
         before = low[axis * WIDTH] - load(highs, axis * WIDTH)
