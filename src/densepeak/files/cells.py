@@ -82,7 +82,7 @@ def _empty_rows(cells: pa.Table) -> NDArray[np.bool_]:
         empty &= np.asarray(compute.less(column, "!"))  # nothing, or white space comes first
         if not empty.any():
             break
-        empty[empty] = np.asarray(compute.equal(trimmed(column.filter(empty)), ""))
+        empty[empty] = np.asarray(compute.equal(trimmed(column.filter(pa.array(empty))), ""))
     return empty
 
 

@@ -93,8 +93,8 @@ def draw_prominence(prominence: Floats, labels: Ints, *, ax: Axes | None = None)
         ax.vlines(ranks, floor, drawn, colors=color.tolist(), linewidths=min(size / 25, 1.2))
     for kind, marker in (finite, "o"), (~finite, "^"):
         ax.scatter(ranks[kind], drawn[kind], s=size, c=color[kind], marker=marker, zorder=3)
-    ax.set(yscale="log", xlim=(0.3, len(ranks) + 0.7), ylim=(floor, ceiling * (high / low) ** 0.1))
-    ax.xaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5], integer=True, min_n_ticks=1))
+    ax.set(yscale="log", xlim=(0.3, len(ranks) + 0.7), ylim=(floor, ceiling * (high / low) ** 0.3))
+    ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5], integer=True, min_n_ticks=1))
     ax.yaxis.set_major_formatter("{x:g}")
     ax.yaxis.set_minor_formatter(NullFormatter())
     if high / low < 30:
