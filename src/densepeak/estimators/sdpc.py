@@ -1,5 +1,6 @@
 """Density peaks on the rows that a grid finds crowded."""
 
+import functools
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 from densepeak.estimators.dpc import KernelPeakClusterer
 from densepeak.estimators.options import check_choice, check_number
 from densepeak.methods.cutoff import Pairs
-from densepeak.methods.screening import label_screened, screen
+from densepeak.methods.screening import Sieve, label_screened, restore_screened, screen
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.search.choice import build_index
 from densepeak.search.index import Index, Kernel, Neighbors
@@ -93,21 +94,26 @@ class SDPC(KernelPeakClusterer):
         rows = self._take_rows(X, sample_weight)
         points = self._metric.embed(rows.points)
         ratio, scale = float(self.screen_ratio), float(self.cell_scale)
-        kept = screen(points, rows.weights, ratio, scale, self._workers())
-        if self.cutoff is None and np.count_nonzero(kept) == 1:
-            kept[:] = True  # One point has no distance to take the cutoff from.
-        index, gaps = self._retain(kept)
-        self.cutoff_ = self._choose_cutoff(Pairs(index, self._retained.weights))
+        gaps = self._retain(screen(points, rows.weights, ratio, scale, self._workers()))
 
-        restored = gaps > float(self.restore_cutoffs) * self.cutoff_
-        if len(index) + np.count_nonzero(restored) < (self.n_clusters or 0):
-            restored[:] = True
-        if restored.any():
-            kept[np.flatnonzero(~kept)[restored]] = True
-            index, _ = self._retain(kept)
+        def restore(farthest: float) -> None:
+            nonlocal gaps
+            if (restored := gaps > farthest).any():
+                kept = self._kept.copy()
+                kept[~self._kept] = restored
+                gaps = self._retain(kept)
+
+        sieve = Sieve(lambda: Pairs(self._tree_index(), self._retained.weights), restore)
+        cutoff = self.cutoff or self._choose_cutoff
+        self.cutoff_ = restore_screened(sieve, cutoff, self.restore_cutoffs, self.n_clusters)
         self.retained_ = self._retained.inverse >= 0
-        self._find_peaks(index)
+        self._find_peaks(self._tree_index())
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state.pop("_retained_index", None)
+        return state
 
     def _check_options(self) -> None:
         super()._check_options()
@@ -116,12 +122,13 @@ class SDPC(KernelPeakClusterer):
         check_choice("assign", self.assign, ("retained", "center"))
         check_number("restore_cutoffs", self.restore_cutoffs, "[0, inf]")
 
-    def _retain(self, kept: Bools) -> tuple[Index, Floats]:
-        """Keep these points. Returns their index, and how far each of the others is from them."""
+    def _retain(self, kept: Bools) -> Floats:
+        """Keep these points. Returns how far each of the others is from them."""
         self._kept, self._retained = kept, self._rows.subset(kept)
-        index = self._tree_index()
-        self._hosts, reduced = self._nearest_to_screened(index)
-        return index, self._metric.distance(reduced)
+        self.__dict__.pop("_retained_index", None)
+        self._hosts, reduced = self._nearest_to_screened(self._tree_index())
+        gaps: Floats = self._metric.distance(reduced)
+        return gaps
 
     def _nearest_to_screened(self, index: Index) -> Neighbors:
         if self._kept.all():
@@ -131,8 +138,14 @@ class SDPC(KernelPeakClusterer):
     def _tree_rows(self) -> Rows:
         return self._retained
 
-    def _tree_index(self) -> Index:
+    @functools.cached_property
+    def _retained_index(self) -> Index:
+        """It is never stored, and is built again when it is needed."""
         return build_index(self._retained.points, self._metric, self._workers())
+
+    def _tree_index(self) -> Index:
+        self._retained_index.workers = self._workers()
+        return self._retained_index
 
     def _assign(self, centers: Ints) -> Ints:
         retained, hosts = super()._assign(centers), self._hosts

@@ -1,9 +1,12 @@
 """Grid screening (Xu, Ding, Sun and Liao, 2018): which points SDPC keeps."""
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
+from densepeak.methods.cutoff import PairSource
 from densepeak.methods.grid import occupied_cells
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.runtime.compiler import kernel
@@ -11,6 +14,13 @@ from densepeak.runtime.instructions import flat
 from densepeak.runtime.lookup import look_up
 from densepeak.runtime.workers import Workers
 from densepeak.search.extremes import column_range
+
+
+class Sieve(NamedTuple):
+    """Screened points, on one machine or on many."""
+
+    retained: Callable[[], PairSource]
+    restore: Callable[[float], None]  # Retain those farther than this from every retained one.
 
 
 def cell_side(spans: Floats, n_rows: float, scale: float) -> float:
@@ -38,6 +48,26 @@ def screen(points: Floats, weights: Floats, ratio: float, scale: float, workers:
     grid = occupied_cells(points, weights, workers, box, side)
     least = least_kept(*np.unique(grid.weights, return_counts=True), ratio)
     return look_up(grid.weights >= least, grid.cell_of, False)
+
+
+def restore_screened(
+    sieve: Sieve,
+    cutoff: float | Callable[[PairSource], float],
+    restore_cutoffs: float,
+    n_clusters: int | None,
+) -> float:
+    """Settle which points are retained. Returns the cutoff, which is given or chosen from them.
+
+    Screening is undone if it leaves no distance to choose from, or fewer points than clusters.
+    """
+    if callable(cutoff):
+        if sieve.retained().n_points == 1:
+            sieve.restore(-math.inf)
+        cutoff = cutoff(sieve.retained())
+    sieve.restore(float(restore_cutoffs) * float(cutoff))
+    if sieve.retained().n_points < (n_clusters or 0):
+        sieve.restore(-math.inf)
+    return float(cutoff)
 
 
 @kernel

@@ -10,6 +10,7 @@ from densepeak.distributed.methods.peaks import PeakResult
 from densepeak.distributed.stages.placing import Summits
 from densepeak.distributed.stages.sampling import CloudPairs
 from densepeak.distributed.stages.search import ghosts
+from densepeak.methods.cutoff import PairSource
 from densepeak.methods.peaks import border_density
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.choice import build_index
@@ -26,12 +27,12 @@ class DPCResult(PeakResult):
     cutoff_: float
 
     def _fit(self) -> None:
-        self._choose_cutoff()
+        self.cutoff_ = self._choose_cutoff(CloudPairs(self._tree_cloud))
         self._find_peaks()
 
-    def _choose_cutoff(self) -> None:
+    def _choose_cutoff(self, pairs: PairSource) -> float:
         with self._engine.stage("cutoff"):
-            self.cutoff_ = self.estimator._choose_cutoff(CloudPairs(self._tree_cloud))
+            return float(self.estimator._choose_cutoff(pairs))
 
     def _find_peaks(self) -> None:
         cloud, kernel = self._tree_cloud, self.estimator.kernel

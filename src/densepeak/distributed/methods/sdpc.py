@@ -19,9 +19,10 @@ from densepeak.distributed.stages.placing import (
     partition_of,
     position_of,
 )
+from densepeak.distributed.stages.sampling import CloudPairs
 from densepeak.distributed.stages.search import Guests, find_hosts
 from densepeak.methods.grid import cell_coordinates, occupied_cells
-from densepeak.methods.screening import cell_side, least_kept
+from densepeak.methods.screening import Sieve, cell_side, least_kept, restore_screened
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.search.choice import build_index
 from densepeak.search.metric import Metric
@@ -44,19 +45,11 @@ class SDPCResult(DPCResult):
     _TREE_POINTS = "distinct retained rows"
 
     def _fit(self) -> None:
-        engine, options, cloud = self._engine, self.estimator, self._placement.cloud
-        with engine.stage("screening"):
-            self._screen()
-            if options.cutoff is None and self._tree_cloud.n_points == 1 < cloud.n_points:
-                self._retain(_retain_more, self._held["kept"], self._restore(-1.0), *cloud.channels)
-        self._choose_cutoff()
-        with engine.stage("screening"):
-            farthest = float(options.restore_cutoffs) * self.cutoff_
-            restored = self._restore(farthest)
-            if self._tree_cloud.n_points + restored.rows < (options.n_clusters or 0):
-                restored = self._restore(-1.0)
-            if restored.rows:
-                self._retain(_retain_more, self._held["kept"], restored, *cloud.channels)
+        options = self.estimator
+        self._screen()
+        sieve = Sieve(lambda: CloudPairs(self._tree_cloud), self._restore)
+        cutoff = options.cutoff or self._choose_cutoff
+        self.cutoff_ = restore_screened(sieve, cutoff, options.restore_cutoffs, options.n_clusters)
         self._find_peaks()
 
     @property
@@ -69,12 +62,14 @@ class SDPCResult(DPCResult):
         low, high = np.nanmin(cloud.layout.low, axis=0), np.nanmax(cloud.layout.high, axis=0)
         side = cell_side(high - low, cloud.total, float(options.cell_scale))
         grid = {"metric": cloud.metric, "low": low, "side": side, "owners": engine.partitions}
-        counted = engine.step(_count_cells, cloud.points, cloud.weights, **grid)
-        pooled = engine.step(_pool_cells, counted["cells"])
-        weights, cells = zip(*sorted(sum(pooled.reports.values(), Counter()).items()), strict=True)
-        least = least_kept(np.array(weights), np.array(cells), float(options.screen_ratio))
-        inputs = counted["cell_of"], pooled["totals"], *cloud.channels
-        self._retain(_retain_crowded, *inputs, least=least)
+        with engine.stage("screening"):
+            counted = engine.step(_count_cells, cloud.points, cloud.weights, **grid)
+            pooled = engine.step(_pool_cells, counted["cells"])
+            tally = sorted(sum(pooled.reports.values(), Counter()).items())
+            weights, cells = map(np.array, zip(*tally, strict=True))
+            least = least_kept(weights, cells, float(options.screen_ratio))
+            inputs = counted["cell_of"], pooled["totals"], *cloud.channels
+            self._retain(_retain_crowded, *inputs, least=least)
 
     def _retain(self, function: Callable[..., Any], *inputs: Channel, **parameters: Any) -> None:
         cloud = self._placement.cloud
@@ -83,9 +78,13 @@ class SDPCResult(DPCResult):
         self._held |= {"retained": retained, "kept": step["kept"]}
         self._held["guests"] = find_hosts(retained, screened)
 
-    def _restore(self, farthest: float) -> Channel:
-        known = {"metric": self._placement.cloud.metric, "farthest": farthest}
-        return self._engine.step(_call_back, self._held["guests"], **known)["restored"]
+    def _restore(self, farthest: float) -> None:
+        cloud, held = self._placement.cloud, self._held
+        with self._engine.stage("screening"):
+            known = {"metric": cloud.metric, "farthest": farthest}
+            restored = self._engine.step(_call_back, held["guests"], **known)["restored"]
+            if restored.rows:
+                self._retain(_retain_more, held["kept"], restored, *cloud.channels)
 
     def _spread(self, labels: Channel) -> dict[str, Channel]:
         engine, cloud = self._engine, self._placement.cloud
