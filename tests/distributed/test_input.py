@@ -7,6 +7,7 @@ from sklearn.cluster import KMeans
 from spread import fit_both, in_parts
 
 from densepeak import DPC, NDKMeans, distributed
+from densepeak.distributed import fitting
 from densepeak.distributed.engines.base import Task
 from densepeak.distributed.engines.batches import length
 from densepeak.distributed.stages import search
@@ -67,7 +68,9 @@ def test_a_row_without_a_place_is_numbered_across_the_partitions():
 @pytest.mark.parametrize(
     ("estimator", "message"),
     [
-        (DPC(metric="manhattan"), "metric='manhattan' cannot be distributed: the partitions"),
+        (DPC(metric="canberra"), "metric='canberra' cannot be distributed: the partitions"),
+        (DPC(metric="minkowski", metric_params={"p": 3}), "cannot be distributed"),
+        (DPC(metric=lambda a, b: 0.0), "cannot be distributed"),
         (DPC(metric="precomputed"), "cannot be distributed"),
         (DPC(kernel="box"), "kernel must be"),
         (NDKMeans(0), "n_clusters must be"),
@@ -76,6 +79,12 @@ def test_a_row_without_a_place_is_numbered_across_the_partitions():
 def test_what_cannot_run_is_refused_before_any_row_is_read(estimator, message):
     with pytest.raises(ValueError, match=message):
         distributed.fit(estimator, frames(c=with_gap(0)))
+
+
+def test_wide_rows_make_smaller_groups(monkeypatch):
+    monkeypatch.setattr(fitting, "_MOST_VALUES", 1200)
+    sizes = [distributed.fit(DPC(4), [blobs(600, d)]).stats.partitions for d in (2, 8)]
+    assert sizes == [1, 4]
 
 
 def test_other_kinds_of_argument_are_refused():

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,12 +8,14 @@ from hypothesis.extra.numpy import arrays
 from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 from samples import SAMPLES, blobs, duplicates
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from spread import TOUCHING, assert_same, fit_both, in_parts
+from spread import EVERY_METHOD, MIXED, TOUCHING, assert_same, fit_both, in_parts
 
 from densepeak import DPC, SDPC, distributed, plot
 from densepeak.distributed.methods import dpc
 from densepeak.distributed.stages import pointers
+from densepeak.estimators import sdpc
 
 PARTITIONERS = ["z-order", "voronoi"]
 
@@ -71,13 +75,23 @@ def test_the_sampled_cutoff_is_the_same():
         ({"metric": "haversine"}, np.round(np.random.default_rng(0).uniform(-9, 9, (600, 2))) * 10),
         ({"metric": "haversine"}, TOUCHING * [1, 12]),
         ({"box_size": [20, 30]}, TOUCHING),
+        ({"metric": "l1"}, np.round(TOUCHING)),
+        ({"metric": "chebyshev"}, np.round(TOUCHING)),
         ({}, TOUCHING * 1e200),
         ({}, TOUCHING * 1e-200),
     ],
-    ids=["cosine", "poles", "date-line", "periodic", "huge", "tiny"],
+    ids=["cosine", "poles", "date-line", "periodic", "manhattan", "chebyshev", "huge", "tiny"],
 )
 def test_metrics(options, X, partitioner):
     fit_both(DPC(4, halo=True, **options), X, partitions=7, partitioner=partitioner)
+
+
+@pytest.mark.parametrize("metric", ["manhattan", "chebyshev"])
+@pytest.mark.parametrize("estimator", [e for e in EVERY_METHOD if "metric" in vars(e)], ids=repr)
+def test_every_method_measures_in_other_spaces(estimator, metric):
+    estimator = clone(estimator).set_params(metric=metric)
+    result, model = fit_both(estimator, MIXED, partitions=7, partitioner="voronoi")
+    assert_array_equal(result.predict(in_parts(TOUCHING))["cluster"], model.predict(TOUCHING))
 
 
 @pytest.mark.parametrize("estimator", [DPC(4, halo=True), SDPC(4, halo=True)], ids=repr)
@@ -114,6 +128,16 @@ def test_recut_repeats_no_search(estimator, monkeypatch):
     for cut in ({"n_clusters": 9}, {"min_density": 5, "min_delta": 4}, {"centers": rows}, {}):
         assert_same(result.recut(**cut), model.recut(**cut))
     assert result.stats.seconds["delta"] == searching
+
+
+def test_sdpc_searches_the_retained_rows_with_one_index(monkeypatch):
+    built = []
+    build = sdpc.build_index
+    monkeypatch.setattr(sdpc, "build_index", lambda *args: built.append(args) or build(*args))
+    model = SDPC(4, halo=True, restore_cutoffs=np.inf).fit(TOUCHING).recut(3)
+    assert len(built) == 1
+    assert_array_equal(pickle.loads(pickle.dumps(model)).recut(5).labels_, model.recut(5).labels_)
+    assert len(built) == 2
 
 
 def test_recut_refuses_what_the_estimator_refuses():

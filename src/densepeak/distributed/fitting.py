@@ -16,7 +16,7 @@ from densepeak.distributed.stages.partitioners import PARTITIONERS
 from densepeak.distributed.stages.placing import place
 from densepeak.estimators.distances import check_metric
 from densepeak.estimators.options import check_choice, check_count
-from densepeak.search.metric import Metric
+from densepeak.search.metric import EMBEDDED, POWERS, Metric
 
 _RESULTS = {
     "DensityPeaks": "prominence.ProminenceResult",
@@ -32,8 +32,8 @@ _REFUSED = {
     "FKNNDPC": "it labels the rows one at a time, from one queue",
     "RECORD": "its clusters are strongly connected components, which groups cannot find apart",
 }
-_METRICS = ("euclidean", "cosine", "haversine")
-_FEWEST_ROWS = 20_000  # of a partition, when their number is not given
+# Of a partition, when their number is not given.
+_FEWEST_ROWS, _MOST_VALUES = 20_000, 2**24
 
 
 def fit(
@@ -60,7 +60,8 @@ def fit(
         The columns to cluster on. By default, all but the weights.
     partitions : int, optional
         How many groups of nearby points to make. By default one for each million rows (for each
-        250,000 in the methods that list neighbours), or as many as `data` has if that is more.
+        250,000 in the methods that list neighbours) or for each 128 MB of coordinates, or as many
+        as `data` has, whichever is most.
     partitioner : {"z-order", "voronoi"}, default="z-order"
         How to make them. "voronoi" copies less in many dimensions.
     sample_weight : name or position, optional
@@ -83,11 +84,9 @@ def fit(
     try:
         with engine.stage("plan"):
             rows = source.read(engine, data, used, weight, result.whole_weights, metric)
-            engine.partitions = groups = int(
-                partitions or _default_partitions(rows.frames, result.partition_rows)
-            )
-            size = min(max(1024 * groups, 2**13), max(128 * groups, 2**18))
-            rows, (sample, largest) = source.survey(engine, rows, size)
+            most = min(result.partition_rows, -(-_MOST_VALUES // len(used)))
+            engine.partitions = groups = int(partitions or _default_partitions(rows.frames, most))
+            rows, (sample, largest) = source.survey(engine, rows, _sample_size(groups, len(used)))
             metric = _metric(estimator, len(used), largest)
             rows = rows._replace(form=rows.form._replace(metric=metric))
             plan = PARTITIONERS[partitioner](metric.embed(sample), groups)
@@ -116,17 +115,22 @@ def _result_for(estimator: Any) -> Result:
 
 def _metric(estimator: Any, width: int, largest: float) -> Metric:
     name = getattr(estimator, "metric", "euclidean")
-    if not isinstance(name, str) or name not in _METRICS:
-        raise ValueError(
-            f"metric={name!r} cannot be distributed: the partitions are bounded in Euclidean "
-            f"space only. These can: {', '.join(_METRICS)}"
-        )
     params, box = (getattr(estimator, option, None) for option in ("metric_params", "box_size"))
-    example = np.ones((1, width))
-    metric = check_metric(name, params, box, example, largest)
+    example, precomputed = np.ones((1, width)), isinstance(name, str) and name == "precomputed"
+    metric = Metric(name) if precomputed else check_metric(name, params, box, example, largest)
+    if not metric.has_coordinates:
+        raise ValueError(
+            f"metric={name!r} cannot be distributed: the partitions are bounded by boxes of "
+            f"coordinates. These can: {', '.join((*EMBEDDED, *POWERS))}"
+        )
     metric.standardize(example)
     return metric
 
 
 def _default_partitions(frames: Channel, most: int) -> int:
     return max(-(-frames.rows // most), min(len(frames.sizes), frames.rows // _FEWEST_ROWS))
+
+
+def _sample_size(groups: int, width: int) -> int:
+    """1,024 rows for each group, or as few as 128 where the groups or the columns are many."""
+    return min(max(1024 * groups, 2**13), max(128 * groups, min(2**18, _MOST_VALUES // width)))

@@ -44,7 +44,7 @@ class Layout(NamedTuple):
         for group in np.flatnonzero(masks.any(axis=1)).tolist():
             bits = np.unpackbits(masks[group].view(np.uint8), count=len(points), bitorder="little")
             rows = np.flatnonzero(bits.view(np.bool_))
-            if home is not None and self.metric.box is None:
+            if home is not None and self.metric.space is None:
                 bound = self.partitioner.lower_bound(embedded.take(rows, axis=0), home, group)
                 rows = rows[bound <= limits[rows]]
             yield group, rows

@@ -28,7 +28,7 @@ class Partitioner(Protocol):
         """The cell of each point. Its group is cell // CELLS."""
 
     def lower_bound(self, points: Floats, home: int, group: int) -> Floats | float:
-        """Under what squared distance from these points, held by `home`, a group has nothing."""
+        """Under what squared Euclidean distance from points of `home` a group has nothing."""
 
 
 class ZOrder(NamedTuple):
