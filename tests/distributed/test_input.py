@@ -10,7 +10,6 @@ from densepeak import DPC, NDKMeans, distributed
 from densepeak.distributed import fitting
 from densepeak.distributed.engines.base import Task
 from densepeak.distributed.engines.batches import length
-from densepeak.distributed.stages import search
 
 
 def frames(**changed):
@@ -144,9 +143,7 @@ def test_no_task_is_overloaded(monkeypatch, extra, partitioner):
     assert max(received.values()) < 4000
 
 
-def test_heavy_copying_is_announced(monkeypatch, capsys):
-    monkeypatch.setattr(search, "_CROWDED", 500)
-    with pytest.warns(UserWarning, match="about 7 copies of each point"):
-        result = distributed.fit(DPC(4, cutoff=100, verbose=True), in_parts(blobs()), partitions=8)
+def test_copying_is_announced(capsys):
+    result = distributed.fit(DPC(4, cutoff=100, verbose=True), in_parts(blobs()), partitions=8)
     assert result.stats.copies_per_point["density"] == 7
     assert "about 7.00 copies" in capsys.readouterr().err

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from densepeak.distributed.engines.base import Channel, Task
+from densepeak.distributed.engines.base import NOTHING, Channel, Task
 from densepeak.distributed.engines.choice import engine_name
 from densepeak.distributed.stages import source
 from densepeak.distributed.stages.placing import Placement, Visitors, deliver, visit
@@ -145,7 +145,7 @@ class Result(ABC):
         """The label of each one's nearest point, sent to its frame."""
         guests = find_hosts(self._placement.cloud, visitors)
         labels, reach = self._held["labels"], self._held["reach"]
-        each, common = (reach, 0.0) if isinstance(reach, Channel) else (Channel({}), reach)
+        each, common = (reach, 0.0) if isinstance(reach, Channel) else (NOTHING, reach)
         return self._engine.step(_host, guests, labels, each, common=common, form=form)["results"]
 
 

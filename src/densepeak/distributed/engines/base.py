@@ -30,6 +30,9 @@ class Channel(NamedTuple):
         return sum(self.sizes.values())
 
 
+NOTHING = Channel({})
+
+
 class Step:
     """The reports of a step's tasks, in the order of their partitions, and its channels by name."""
 
@@ -37,7 +40,7 @@ class Step:
         self.reports, self._channels = reports, channels
 
     def __getitem__(self, name: str) -> Channel:
-        return self._channels.get(name, Channel({}))
+        return self._channels.get(name, NOTHING)
 
 
 class Task:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from densepeak.distributed.engines.base import ALONE, Channel, Task
+from densepeak.distributed.engines.base import ALONE, Channel, Step, Task
 from densepeak.distributed.engines.batches import concatenate, length
 from densepeak.distributed.methods.peaks import PeakResult
 from densepeak.distributed.stages.placing import Summits
@@ -35,17 +35,23 @@ class DPCResult(PeakResult):
             return float(self.estimator._choose_cutoff(pairs))
 
     def _find_peaks(self) -> None:
-        cloud, kernel = self._tree_cloud, self.estimator.kernel
         with self._engine.stage("density"):
-            radius = self.cutoff_ * (REACH if kernel == "gaussian" else 1)
-            copies = ghosts(cloud, cloud.metric.limit(radius), weights=cloud.weights)
-            inputs = cloud.points, cloud.weights, cloud.ids, copies
-            measured = self._engine.step(
-                _measure, *inputs, metric=cloud.metric, kernel=kernel, cutoff=self.cutoff_
-            )
-        del copies, inputs
+            measured = self._add_up(at_once=False) or self._add_up(at_once=True)
+        assert measured
         self._link(measured)
         self.recut(self.estimator.n_clusters)
+
+    def _add_up(self, at_once: bool) -> Step | None:
+        """The step that has the densities; None if adding their parts would round them twice."""
+        cloud, kernel = self._tree_cloud, self.estimator.kernel
+        limit = cloud.metric.limit(self.cutoff_ * (REACH if kernel == "gaussian" else 1))
+        known = {"metric": cloud.metric, "kernel": kernel, "cutoff": self.cutoff_}
+        own, measured = (cloud.points, cloud.weights, cloud.ids), Step({}, {})
+        for wave, copies in enumerate(ghosts(cloud, limit, at_once=at_once, weights=cloud.weights)):
+            measured = self._engine.step(_measure, *own, copies, measured["density"], **known)
+            if wave and not _exact(kernel, Summits.merge(measured.reports.values()).density):
+                return None
+        return measured
 
     def _finish(self, labels: Channel) -> None:
         columns = self._spread(self._without_halo(labels) if self.estimator.halo else labels)
@@ -59,13 +65,18 @@ class DPCResult(PeakResult):
         cloud, engine, density = self._tree_cloud, self._engine, self._density
         with engine.stage("halo"):
             limit = cloud.metric.limit(self.cutoff_, closed=True)
-            copies = ghosts(cloud, limit, density=density, labels=labels)
             known = {"metric": cloud.metric, "cutoff": self.cutoff_}
-            borders = engine.step(_border, cloud.points, density, labels, copies, **known)
             border = np.zeros(self.n_clusters_)
-            for clusters, heights in borders.reports.values():
-                border[clusters] = np.maximum(border[clusters], heights)
+            for copies in ghosts(cloud, limit, density=density, labels=labels):
+                borders = engine.step(_border, cloud.points, density, labels, copies, **known)
+                for clusters, heights in borders.reports.values():
+                    border[clusters] = np.maximum(border[clusters], heights)
             return engine.step(_drop_halo, labels, density, border=border)["labels"]
+
+
+def _exact(kernel: Kernel, density: Floats) -> bool:
+    """Whether no sum of kernels up to these densities, with the point's own 1, was rounded."""
+    return kernel != "gaussian" or density.max() + 1 < _UNROUNDED
 
 
 def _measure(
@@ -74,17 +85,22 @@ def _measure(
     weights: Floats,
     ids: Ints,
     copies: dict[str, Any] | None,
+    density: Floats | None,
     metric: Metric,
     kernel: Kernel,
     cutoff: float,
 ) -> Summits:
-    near = concatenate({"points": points, "weights": weights}, copies)
-    index = build_index(near["points"], metric, ALONE)
-    density = None
-    if length(near) > 1.25 * len(points):  # It pays to leave out the sums of the ghosts.
-        density = index.kernel_sums(kernel, cutoff, near["weights"], points) - 1
-    if density is None or (kernel == "gaussian" and density.max() + 1 >= _UNROUNDED):
-        density = index.kernel_sums(kernel, cutoff, near["weights"])[: len(points)]
+    """Add a wave of ghosts to the density so far, or start it with the group's own points."""
+    if density is None:
+        near = concatenate({"points": points, "weights": weights}, copies)
+        index = build_index(near["points"], metric, ALONE)
+        if length(near) > 1.25 * len(points):  # It pays to leave out the sums of the ghosts.
+            density = index.kernel_sums(kernel, cutoff, near["weights"], points) - 1
+        if density is None or not _exact(kernel, density):
+            density = index.kernel_sums(kernel, cutoff, near["weights"])[: len(points)]
+    elif copies is not None:
+        index = build_index(copies["points"], metric, ALONE)
+        density = density + index.kernel_sums(kernel, cutoff, copies["weights"], points)
     task.keep(density=density)
     return Summits.of(task.number, points, ids, density)
 

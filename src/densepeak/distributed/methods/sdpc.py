@@ -65,8 +65,8 @@ class SDPCResult(DPCResult):
         with engine.stage("screening"):
             counted = engine.step(_count_cells, cloud.points, cloud.weights, **grid)
             pooled = engine.step(_pool_cells, counted["cells"])
-            tally = sorted(sum(pooled.reports.values(), Counter()).items())
-            weights, cells = map(np.array, zip(*tally, strict=True))
+            tally: Counter[float] = sum(pooled.reports.values(), Counter())
+            weights, cells = map(np.array, zip(*sorted(tally.items()), strict=True))
             least = least_kept(weights, cells, float(options.screen_ratio))
             inputs = counted["cell_of"], pooled["totals"], *cloud.channels
             self._retain(_retain_crowded, *inputs, least=least)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densepeak.distributed.stages.partitioners import CELLS, Partitioner
-from densepeak.runtime.arrays import Floats, Ints
+from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat, lowest_bit
 from densepeak.runtime.lanes import WIDTH, load
@@ -25,21 +25,28 @@ class Layout(NamedTuple):
     low: Floats  # (groups * CELLS, d)
     high: Floats
 
+    @property
+    def n_groups(self) -> int:
+        return len(self.low) // CELLS
+
     def reached(
-        self, points: Floats, limits: Floats | float, home: int | None
+        self, points: Floats, limits: Floats | float, home: int | None, among: Bools | None = None
     ) -> Iterator[tuple[int, Ints]]:
         """Each group but `home`, with the rows that may have a point of it at most `limits` away.
 
         The limits are reduced distances. The bounds hold for the distances as they are computed.
+        `among` marks the groups to consider.
         """
         embedded, limits = self.metric.embed(points), np.broadcast_to(limits, len(points))
         present = np.flatnonzero(~np.isnan(self.low[:, 0]))
         cells = present[present // CELLS != home]
+        if among is not None:
+            cells = cells[among[cells // CELLS]]
         if not len(cells):
             return
         blocks, reach = _blocks(embedded), _blocks(limits[:, None])
         boxes = _blocks(self.low[cells]), _blocks(self.high[cells]), cells // CELLS
-        masks = np.zeros((len(self.low) // CELLS, len(blocks)), "<u4")
+        masks = np.zeros((self.n_groups, len(blocks)), "<u4")
         _mark(blocks, reach, *boxes, self.metric.space, masks)
         for group in np.flatnonzero(masks.any(axis=1)).tolist():
             bits = np.unpackbits(masks[group].view(np.uint8), count=len(points), bitorder="little")

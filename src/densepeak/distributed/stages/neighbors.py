@@ -6,8 +6,8 @@ import numpy as np
 
 from densepeak.distributed.engines.base import ALONE, Channel, Task
 from densepeak.distributed.engines.batches import concatenate, take
-from densepeak.distributed.stages.layout import Layout
 from densepeak.distributed.stages.placing import Cloud, locate, partition_of, position_of
+from densepeak.distributed.stages.waves import Demand, Wave, ask_around, trial_wave
 from densepeak.methods.lists import TIE
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import kernel
@@ -54,6 +54,12 @@ class Lists(NamedTuple):
         everyone = np.arange(len(counts))
         return _filled(counts.astype(np.int64), (self, everyone, everyone))
 
+    def within(self, limits: Floats) -> "Lists":
+        """The entries of each list up to its limit."""
+        within = (self.reduced <= np.repeat(limits, self.counts)) & (self.targets >= 0)
+        beyond = np.bincount(self.owners(np.flatnonzero(~within)), minlength=len(limits))
+        return self.shortened(self.counts - beyond)
+
     def replaced(self, rows: Ints, others: "Lists") -> "Lists":
         """With other lists at some rows."""
         counts, rest = self.counts.copy(), np.delete(np.arange(len(self.counts)), rows)
@@ -66,7 +72,8 @@ def _filled(counts: Ints, *parts: tuple[Lists, Ints, Ints]) -> Lists:
     size = int(counts.sum())
     lists = Lists(counts, np.empty(size, np.int32), np.empty(size))
     for source, rows, places in parts:
-        _copy_runs(source, source.starts[rows], lists, lists.starts[places], counts[places])
+        lengths = np.minimum(counts[places], source.counts[rows])
+        _copy_runs(source, source.starts[rows], lists, lists.starts[places], lengths)
     return lists
 
 
@@ -112,30 +119,61 @@ class Replies(NamedTuple):
     nodes: Nodes
 
 
+class Draft(NamedTuple):
+    """The lists of a group's points so far, and the nodes that their targets number."""
+
+    lists: Lists
+    nodes: Nodes  # the own points first
+
+
 def search_lists(cloud: Cloud, depth: Depth) -> tuple[Channel, Channel]:
-    """The lists within each group, and the others' replies. `merge_lists` joins the two."""
-    engine = cloud.engine
-    asked = engine.step(_ask, cloud.points, layout=cloud.layout, depth=depth)
-    own = cloud.points, cloud.ids, cloud.weights
-    answered = engine.step(_answer, asked["copies"], *own, metric=cloud.metric, depth=depth)
-    return asked["lists"], answered["replies"]
+    """Each group's `Draft`, and the last replies of the others. `merge_lists` joins the two."""
+    step, own = cloud.engine.step, (cloud.points, cloud.ids, cloud.weights)
+    asked, replies = ask_around(
+        trial_wave(cloud, extra=5 * depth.k),
+        lambda *known, wave: step(_ask, *own, *known, wave=wave, depth=depth),
+        lambda queries: step(_answer, queries, *own, metric=cloud.metric, depth=depth),
+    )
+    return asked["found"], replies
 
 
-def merge_lists(
-    own: Nodes, lists: Lists, replies: Replies | None, depth: Depth
-) -> tuple[Nodes, Lists]:
-    """Lists that start as those of one machine do, and the nodes that their targets number."""
+def merge_lists(draft: Draft, replies: Replies | None, depth: Depth) -> Draft:
+    """With every group's replies, the lists start as those of one machine do."""
     if replies is None:
-        return own, lists
-    nodes, rows = concatenate(own, replies.nodes), np.unique(replies.owners)
-    local = lists.rows(rows)
-    owners = np.append(np.repeat(rows, local.counts), replies.owners)
-    targets = np.append(local.targets, np.arange(len(own.ids), len(nodes.ids), dtype=np.int32))
-    reduced = np.append(local.reduced, replies.reduced)
-    order = np.lexsort((nodes.ids[targets], reduced, owners))
-    merged = Lists(np.bincount(owners)[rows], targets[order], reduced[order])
-    merged = merged.shortened(np.minimum(merged.counts, depth.k + depth.ties))
-    return nodes, lists.replaced(rows, merged)
+        return draft
+    n, nodes = len(draft.lists.counts), concatenate(draft.nodes, replies.nodes)
+    offered, everyone = np.bincount(replies.owners, minlength=n), np.arange(n)
+    room = np.minimum(draft.lists.counts + offered, depth.k + depth.ties)
+    lists = _filled(room, (draft.lists, everyone, everyone))
+    offers = replies.owners, replies.reduced, nodes.ids
+    _insert(lists, lists.starts, draft.lists.counts.copy(), *offers)
+    if depth.ties:
+        lists = lists.within(depth.limits(lists))
+    listed = np.zeros(len(nodes.ids), np.bool_)
+    listed[:n] = listed[lists.targets] = True
+    numbers = np.cumsum(listed, dtype=np.int32) - 1
+    lists = lists._replace(targets=numbers.take(lists.targets))
+    return Draft(lists, take(nodes, np.flatnonzero(listed)))
+
+
+@kernel
+def _insert(
+    lists: Lists, starts: Ints, filled: Ints, owners: Ints, offered: Floats, ids: Ints
+) -> None:
+    """Put each offer in its place, if its list reaches that far. Their nodes are the last ones."""
+    targets, reduced = flat(lists.targets), flat(lists.reduced)
+    for offer in range(len(owners)):
+        row, node, value = owners[offer], len(ids) - len(owners) + offer, offered[offer]
+        at, end = starts[row] + filled[row], starts[row] + lists.counts[row]
+        filled[row] += at < end
+        while at > starts[row] and reduced[at - 1] >= value:
+            if reduced[at - 1] == value and ids[targets[at - 1]] < ids[node]:
+                break
+            if at < end:
+                targets[at], reduced[at] = targets[at - 1], reduced[at - 1]
+            at -= 1
+        if at < end:
+            targets[at], reduced[at] = node, value
 
 
 def _nearest(index: Index, queries: Floats | None, depth: Depth, limits: Floats | float) -> Lists:
@@ -157,20 +195,26 @@ def _nearest(index: Index, queries: Floats | None, depth: Depth, limits: Floats 
         else:
             ids, reduced = index.k_nearest(length, queries[rows])
         lists = lists.replaced(rows, Lists.of_rows(Neighbors(ids, reduced)))
-    if queries is None and not depth.ties:
-        return lists
-    within = (lists.reduced <= np.repeat(limits, lists.counts)) & (lists.targets >= 0)
-    beyond = np.bincount(lists.owners(np.flatnonzero(~within)), minlength=len(limits))
-    return lists.shortened(lists.counts - beyond)
+    return lists if queries is None and not depth.ties else lists.within(limits)
 
 
-def _ask(task: Task, points: Floats, layout: Layout, depth: Depth) -> None:
-    lists = _nearest(build_index(points, layout.metric, ALONE), None, depth, np.inf)
-    limits = depth.limits(lists)
-    queries = _Queries(points, limits, locate(task.number, np.arange(len(points))))
-    for group, rows in layout.reached(points, limits, task.number):
-        task.send("copies", group, take(queries, rows))
-    task.keep(lists=lists)
+def _ask(
+    task: Task,
+    points: Floats,
+    ids: Ints,
+    weights: Floats,
+    found: Draft | None,
+    replies: Replies | None,
+    wave: Wave,
+    depth: Depth,
+) -> tuple[Demand, None]:
+    own = Nodes(ids, locate(task.number, np.arange(len(ids))), weights)
+    if found is None:
+        index = build_index(points, wave.layout.metric, ALONE)
+        found = Draft(_nearest(index, None, depth, np.inf), own)
+    task.keep(found=(found := merge_lists(found, replies, depth)))
+    queries = _Queries(points, depth.limits(found.lists), own.addresses)
+    return wave.send(task, queries, wave.reached(task, points, queries.limits)), None
 
 
 def _answer(

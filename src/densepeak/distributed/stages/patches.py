@@ -13,13 +13,14 @@ from densepeak.distributed.engines.base import Step, Task
 from densepeak.distributed.engines.batches import concatenate, take
 from densepeak.distributed.stages.neighbors import (
     Depth,
+    Draft,
     Lists,
     Nodes,
     Replies,
     merge_lists,
     search_lists,
 )
-from densepeak.distributed.stages.placing import Cloud, locate, partition_of, position_of
+from densepeak.distributed.stages.placing import Cloud, partition_of, position_of
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.index import Neighbors
 
@@ -63,11 +64,6 @@ class Patch(NamedTuple):
         return Neighbors(lists.targets.reshape(n, k), lists.reduced.reshape(n, k))
 
 
-class _Draft(NamedTuple):
-    lists: Lists
-    nodes: Nodes  # the own points first
-
-
 class _Inbound(NamedTuple):
     """Edges from other groups' points."""
 
@@ -81,34 +77,27 @@ def build_patches(
 ) -> Step:
     """A step that keeps each "patch", and reports what `then` makes of it."""
     found = search_lists(cloud, depth)
-    step = cloud.engine.step(_cross, cloud.ids, cloud.weights, *found, depth=depth, trim=trim)
+    step = cloud.engine.step(_cross, *found, depth=depth, trim=trim)
     del found
     return cloud.engine.step(_assemble, step["draft"], step["inbound"], then=then)
 
 
 def _cross(
-    task: Task,
-    ids: Ints,
-    weights: Floats,
-    lists: Lists,
-    replies: Replies | None,
-    depth: Depth,
-    trim: Trim | None,
+    task: Task, draft: Draft, replies: Replies | None, depth: Depth, trim: Trim | None
 ) -> None:
-    own = Nodes(ids, locate(task.number, np.arange(len(ids))), weights)
-    nodes, lists = merge_lists(own, lists, replies, depth)
+    lists, nodes = merge_lists(draft, replies, depth)
     if trim:
         lists = lists.shortened(trim(lists, nodes.weights))
-    leaving = np.flatnonzero(lists.targets >= len(ids))
+    leaving = np.flatnonzero(lists.targets >= len(lists.counts))
     sources = lists.owners(leaving)
     ends = nodes.addresses[lists.targets[leaving]]
-    edges = _Inbound(position_of(ends), lists.reduced[leaving], take(own, sources))
+    edges = _Inbound(position_of(ends), lists.reduced[leaving], take(nodes, sources))
     task.scatter("inbound", partition_of(ends), edges)
-    task.keep(draft=_Draft(lists, nodes))
+    task.keep(draft=Draft(lists, nodes))
 
 
 def _assemble(
-    task: Task, draft: _Draft, inbound: _Inbound | None, then: Callable[[Task, Patch], Any]
+    task: Task, draft: Draft, inbound: _Inbound | None, then: Callable[[Task, Patch], Any]
 ) -> Any:
     (lists, known), n = draft, len(draft.lists.counts)
     nothing = np.empty(0, np.intp)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densepeak.distributed.engines.base import Channel, Engine, Task
+from densepeak.distributed.engines.base import NOTHING, Channel, Engine, Task
 from densepeak.distributed.engines.batches import take
 from densepeak.distributed.stages.placing import partition_of, position_of
 from densepeak.methods.peaks import spread_labels
@@ -52,7 +52,7 @@ def follow(engine: Engine, pointers: Channel, entries: Channel, stops: Ints) -> 
     tasks = min(-(-entries.rows // TABLE_ROWS), engine.partitions)
     owners = np.arange(engine.partitions) * tasks // engine.partitions
     local = engine.step(_contract, pointers, entries, stops=stops, owners=owners)
-    step = engine.step(_jump, local["table"], Channel({}), owners=owners)
+    step = engine.step(_jump, local["table"], NOTHING, owners=owners)
     while any(step.reports.values()):
         step = engine.step(_tell, step["table"], step["wanted"])
         step = engine.step(_jump, step["table"], step["jumps"], owners=owners)

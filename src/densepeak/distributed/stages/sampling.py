@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from densepeak.distributed.engines.base import ALONE, Channel, Step, Task
+from densepeak.distributed.engines.base import ALONE, NOTHING, Step, Task
 from densepeak.distributed.engines.batches import concatenate, take
 from densepeak.distributed.stages.placing import Cloud, partition_of
 from densepeak.methods.cutoff import Pairs, points_at, spread_marks
@@ -52,7 +52,7 @@ class Sampler:
 
     def __init__(self, cloud: Cloud, *, weighted: bool = True) -> None:
         self.engine, self.n_points = cloud.engine, cloud.n_points
-        inputs = cloud.ids, cloud.weights if weighted else Channel({})
+        inputs = cloud.ids, cloud.weights if weighted else NOTHING
         step = self.engine.step(_to_ranges, *inputs, ranges=self.engine.partitions)
         self.ledger = step["ledger"]
         self.bounds = np.cumsum([0.0, *np.sum(list(step.reports.values()), axis=0)])

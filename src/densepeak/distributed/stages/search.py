@@ -1,13 +1,13 @@
 """Searches that cross groups. For a radius the data is copied; otherwise the query travels."""
 
-import warnings
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from densepeak.distributed.engines.base import ALONE, Channel, Task
+from densepeak.distributed.engines.base import ALONE, NOTHING, Channel, Task
 from densepeak.distributed.engines.batches import concatenate, take
-from densepeak.distributed.stages.layout import Layout
 from densepeak.distributed.stages.placing import (
     Cloud,
     Summits,
@@ -16,13 +16,12 @@ from densepeak.distributed.stages.placing import (
     partition_of,
     position_of,
 )
+from densepeak.distributed.stages.waves import Demand, Wave, ask_around, trial_wave, waves_after
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.choice import build_index
 from densepeak.search.index import Standing
 from densepeak.search.metric import Metric
 from densepeak.search.pairs import squared_distances
-
-_CROWDED = 20_000_000  # ghosts in one group: some gigabytes while it is searched
 
 
 class Found(NamedTuple):
@@ -55,52 +54,61 @@ class _Replies(NamedTuple):
     addresses: Ints
 
 
-def ghosts(cloud: Cloud, limit: float, **values: Channel) -> Channel:
-    """For each group, the other groups' points within a reduced distance, with their values."""
-    layout, sample = cloud.layout, cloud.sample
-    shares = [len(rows) / len(sample) for _, rows in layout.reached(sample, limit, None)]
-    copies = max(sum(shares) - 1, 0.0)
+def ghosts(
+    cloud: Cloud, limit: float, *, at_once: bool = False, **values: Channel
+) -> Iterator[Channel]:
+    """For each group, the other groups' points within a reduced distance, with their values.
+
+    They come in as many waves as it takes for a task to hold them, unless `at_once`.
+    """
+    reached = sum(len(rows) for _, rows in cloud.layout.reached(cloud.sample, limit, None))
+    copies = max(reached / len(cloud.sample) - 1, 0.0)
     cloud.engine.announce(f"about {copies:.2f} copies of each point will be made")
-    if (held := max(shares, default=0.0) * cloud.n_points) > _CROWDED and copies > 1:
-        warnings.warn(
-            f"this cutoff makes about {copies:.0f} copies of each point, and one task will hold "
-            f"{held:,.0f} points; a smaller cutoff or kernel='cutoff' needs fewer",
-            stacklevel=2,
-        )
     inputs = cloud.points, *values.values()
-    return cloud.engine.step(_copy, *inputs, layout=layout, limit=limit, names=[*values])["copies"]
+    send = partial(cloud.engine.step, _copy, *inputs, limit=limit, names=[*values])
+    trial = Wave(cloud.layout) if at_once else trial_wave(cloud)
+    step = send(wave=trial)
+    if not (waves := waves_after(trial, step.reports.values())):
+        yield step["copies"]
+    del step
+    for wave in waves:
+        yield send(wave=wave)["copies"]
 
 
 def _copy(
-    task: Task, points: Floats, *values: Any, layout: Layout, limit: float, names: list[str]
-) -> None:
+    task: Task, points: Floats, *values: Any, wave: Wave, limit: float, names: list[str]
+) -> Demand:
     own = {"points": points, **dict(zip(names, values, strict=True))}
-    for group, rows in layout.reached(points, limit, task.number):
-        task.send("copies", group, take(own, rows))
+    return wave.send(task, own, wave.reached(task, points, limit))
 
 
 def nearest_denser(
     cloud: Cloud, density: Channel, summits: Summits
 ) -> tuple[Channel, Channel, float]:
-    """What each point finds in its own group, and the replies of the others: see `best_of`.
+    """What each point has found, and the last replies of the other groups: see `best_of`.
 
     Also returns the reduced distance from the densest point to the farthest.
     """
-    own = cloud.points, density, cloud.ids
-    asked = cloud.engine.step(_ask_denser, *own, layout=cloud.layout, summits=summits)
-    answered = cloud.engine.step(_answer, asked["copies"], *own, metric=cloud.metric)
-    return asked["found"], answered["replies"], max(asked.reports.values())
+    step, own = cloud.engine.step, (cloud.points, density, cloud.ids)
+    asked, replies = ask_around(
+        trial_wave(cloud),
+        lambda *known, wave: step(_ask_denser, *own, *known, wave=wave, summits=summits),
+        lambda queries: step(_answer, queries, *own, metric=cloud.metric),
+    )
+    return asked["found"], replies, max(farthest for _, farthest in asked.reports.values())
 
 
 def find_hosts(cloud: Cloud, visitors: Visitors) -> Channel:
     """The `Guests` of each group."""
-    engine, own = cloud.engine, (cloud.points, Channel({}), cloud.ids)
-    known = {"layout": cloud.layout, "summits": cloud.landmarks}
-    asked = engine.step(_ask_nearest, visitors.points, cloud.points, cloud.ids, **known)
-    answered = engine.step(_answer, asked["copies"], *own, metric=cloud.metric)
-    inputs = asked["found"], answered["replies"], visitors.tags
-    lowest = locate(cloud.landmarks.groups[0], np.zeros(1, np.int64))
-    return engine.step(_check_in, *inputs, lowest=lowest)["guests"]
+    step, inputs = cloud.engine.step, (visitors.points, cloud.points, cloud.ids)
+    own, summits = (cloud.points, NOTHING, cloud.ids), cloud.landmarks
+    asked, replies = ask_around(
+        trial_wave(cloud),
+        lambda *known, wave: step(_ask_nearest, *inputs, *known, wave=wave, summits=summits),
+        lambda queries: step(_answer, queries, *own, metric=cloud.metric),
+    )
+    lowest = locate(summits.groups[0], np.zeros(1, np.int64))
+    return step(_check_in, asked["found"], replies, visitors.tags, lowest=lowest)["guests"]
 
 
 def best_of(found: Found, replies: _Replies | None) -> Found:
@@ -132,27 +140,35 @@ def _search(
     return found
 
 
-def _forward(task: Task, queries: _Queries, found: Found, layout: Layout, summits: Summits) -> None:
+def _forward(task: Task, queries: _Queries, found: Found, wave: Wave, summits: Summits) -> Demand:
     """Send each query to the groups that could do better or as well."""
+    task.keep(found=found)
     limits = found.reduced.copy()
     if len(lost := np.flatnonzero(found.ids < 0)):
-        known = summits.points, summits.density, summits.ids, layout.metric
+        known = summits.points, summits.density, summits.ids, wave.layout.metric
         limits[lost] = _search(0, *known, take(queries, lost)).reduced
     highest = dict(zip(summits.groups.tolist(), summits.density, strict=True))
-    for group, rows in layout.reached(queries.points, limits, task.number):
-        task.send("copies", group, take(queries, rows[queries.density[rows] <= highest[group]]))
-    task.keep(found=found)
+    reached = wave.reached(task, queries.points, limits)
+    wanted = ((group, rows[queries.density[rows] <= highest[group]]) for group, rows in reached)
+    return wave.send(task, queries, wanted)
 
 
 def _ask_denser(
-    task: Task, points: Floats, density: Floats, ids: Ints, layout: Layout, summits: Summits
-) -> float:
-    found = _search(task.number, points, density, ids, layout.metric, None)
-    askers = locate(task.number, np.arange(len(points)))
-    _forward(task, _Queries(points, density, ids, askers), found, layout, summits)
-    top = summits.points[summits.density.argmax()][None]
-    embed = layout.metric.embed
-    return float(squared_distances(embed(top), embed(points), layout.metric.space).max())
+    task: Task,
+    points: Floats,
+    density: Floats,
+    ids: Ints,
+    found: Found | None,
+    replies: _Replies | None,
+    wave: Wave,
+    summits: Summits,
+) -> tuple[Demand, float]:
+    metric = wave.layout.metric
+    found = found or _search(task.number, points, density, ids, metric, None)
+    queries = _Queries(points, density, ids, locate(task.number, np.arange(len(points))))
+    top = metric.embed(summits.points[summits.density.argmax()][None])
+    farthest = float(squared_distances(top, metric.embed(points), metric.space).max())
+    return _forward(task, queries, best_of(found, replies), wave, summits), farthest
 
 
 def _ask_nearest(
@@ -160,16 +176,18 @@ def _ask_nearest(
     visitors: Floats,
     points: Floats | None,
     ids: Ints,
-    layout: Layout,
+    found: Found | None,
+    replies: _Replies | None,
+    wave: Wave,
     summits: Summits,
-) -> None:
-    n = len(visitors)
+) -> tuple[Demand, None]:
+    n, metric = len(visitors), wave.layout.metric
     nobody = np.full(n, -1)
     queries = _Queries(visitors, np.full(n, -1.0), nobody, locate(task.number, np.arange(n)))
-    found = Found(np.full(n, np.inf), nobody, nobody)
-    if points is not None:
-        found = _search(task.number, points, np.zeros(len(points)), ids, layout.metric, queries)
-    _forward(task, queries, found, layout, summits)
+    if found is None and points is not None:
+        found = _search(task.number, points, np.zeros(len(points)), ids, metric, queries)
+    found = found or Found(np.full(n, np.inf), nobody, nobody)
+    return _forward(task, queries, best_of(found, replies), wave, summits), None
 
 
 def _answer(
