@@ -59,6 +59,13 @@ def after_step(monkeypatch, name, action):
     monkeypatch.setattr(Engine, "step", step)
 
 
+def count_calls(monkeypatch, owner, name):
+    """A list that gains the arguments of each call."""
+    calls, function = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *args: calls.append(args) or function(*args))
+    return calls
+
+
 def assert_same(result, model):
     rows = collected(result.labelled)
     for name in ("density", "delta"):

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from spread import EVERY_METHOD, MIXED, after_step, collected, fit_both
+from spread import EVERY_METHOD, MIXED, after_step, collected, count_calls, fit_both
 
 from densepeak import DPC, distributed
 from densepeak.distributed.engines import dask as engine
 from densepeak.distributed.engines.connect import dask_client
 
+pytestmark = pytest.mark.usefixtures("small_bytes")
 TABLE = pd.DataFrame(MIXED, columns=["a", "b"])
 
 
@@ -39,6 +40,21 @@ def test_every_method(client, estimator):
     result, model = fit_both(estimator, MIXED, weights, as_array, partitions=7)
     new = MIXED + 0.4
     assert_array_equal(collected(result.predict(as_array(new)))["cluster"], model.predict(new))
+
+
+@pytest.mark.parametrize("estimator", EVERY_METHOD, ids=repr)
+def test_the_driver_runs_most_of_a_small_fit(client, monkeypatch, small_bytes, estimator):
+    small_bytes(2**22)
+    jobs = count_calls(monkeypatch, engine.DaskEngine, "_run")
+    fit_both(estimator, MIXED, spread=as_array)
+    assert len(jobs) == 2
+
+
+def test_steps_with_inputs_from_both_the_driver_and_the_workers(client, monkeypatch, small_bytes):
+    small_bytes(20_000)
+    uploads = count_calls(monkeypatch, engine.DaskEngine, "_upload")
+    fit_both(DPC(halo=True), MIXED, spread=as_array, partitions=3)
+    assert len(uploads) > 2
 
 
 def test_batches_that_travel_in_bundles(client, monkeypatch):

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from samples import SAMPLES, blobs, duplicates
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from spread import EVERY_METHOD, MIXED, TOUCHING, assert_same, fit_both, in_parts
+from spread import EVERY_METHOD, MIXED, TOUCHING, assert_same, count_calls, fit_both, in_parts
 
 from densepeak import DPC, SDPC, distributed, plot
 from densepeak.distributed.methods import dpc
@@ -131,9 +131,7 @@ def test_recut_repeats_no_search(estimator, monkeypatch):
 
 
 def test_sdpc_searches_the_retained_rows_with_one_index(monkeypatch):
-    built = []
-    build = sdpc.build_index
-    monkeypatch.setattr(sdpc, "build_index", lambda *args: built.append(args) or build(*args))
+    built = count_calls(monkeypatch, sdpc, "build_index")
     model = SDPC(4, halo=True, restore_cutoffs=np.inf).fit(TOUCHING).recut(3)
     assert len(built) == 1
     assert_array_equal(pickle.loads(pickle.dumps(model)).recut(5).labels_, model.recut(5).labels_)

@@ -1,18 +1,20 @@
 import datetime
 import decimal
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
-from spread import EVERY_METHOD, MIXED, after_step, collected, fit_both
+from spread import EVERY_METHOD, MIXED, after_step, collected, count_calls, fit_both
 
 from densepeak import DPC, SDPC, distributed
 from densepeak.distributed.engines.connect import spark_session
-from densepeak.distributed.engines.spark import PANDAS_WARNING
+from densepeak.distributed.engines.spark import PANDAS_WARNING, SparkEngine
 
 pytestmark = [
+    pytest.mark.usefixtures("small_bytes"),
     pytest.mark.filterwarnings(f"ignore:{PANDAS_WARNING}"),
     # PySpark leaves its sockets to the garbage collector.
     pytest.mark.filterwarnings("ignore::ResourceWarning"),
@@ -48,7 +50,8 @@ class TestLocal:
         result.close()
         assert (persisted(spark), spark.conf.get("spark.sql.adaptive.enabled")) == before
 
-    def test_the_callers_rows_weights_recut_and_predict(self, spark):
+    def test_the_callers_rows_weights_recut_and_predict(self, spark, small_bytes):
+        small_bytes(20_000)  # Some steps take inputs from both the driver and the workers.
         rows = [
             (a, decimal.Decimal(int(b)), i % 3, f"{i:03}", datetime.date(2020, 1, 1), [i, None])
             for i, (a, b) in enumerate(MIXED.tolist())
@@ -63,6 +66,19 @@ class TestLocal:
             assert [row[:6] for row in found] == rows
             assert_array_equal([row.cluster_2 for row in found], model.labels_)
             assert_array_equal(collected(result.predict(data))["cluster_2"], model.predict(MIXED))
+
+    def test_small_fits_in_two_threads(self, spark, monkeypatch, small_bytes):
+        small_bytes(2**22)
+        jobs = count_calls(monkeypatch, SparkEngine, "_run")
+
+        def fit(estimator):
+            fit_both(estimator, MIXED, spread=lambda X: as_frame(spark, X))[0].close()
+
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(fit, [DPC(), SDPC()]))
+        assert len(jobs) == 4
+        assert spark.conf.get("spark.sql.adaptive.enabled") == "true"
+        assert spark.conf.get("spark.sql.shuffle.partitions") == "200"
 
     def test_bad_columns_are_named(self, spark):
         data = spark.createDataFrame([(1, "x", 2), (2, "y", None)], "a int, name string, gap int")

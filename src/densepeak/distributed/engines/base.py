@@ -3,31 +3,45 @@
 Work is a series of steps. A step calls one pure function for each of some numbered partitions.
 The function receives what earlier steps sent to that partition, sends batches of its own on named
 channels, and may return a small report to the driver. An engine can repeat any call.
+
+A step costs an engine time however little it does. So a step that sends little sends it to the
+driver, and one whose inputs are all there runs there: most of a small fit starts no job.
 """
 
 import time
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from densepeak.distributed.engines.batches import concatenate, length, split
+from densepeak.distributed.engines.batches import concatenate, length, size, split
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.workers import Workers
 
 ALONE = Workers(1)  # An engine runs one task on each core already.
+SMALL_BYTES = 2**22  # the most that one step on an engine sends to the driver, besides its reports
+
+Route: TypeAlias = tuple[str, int]  # a channel and a partition
+
+
+class OnDriver(dict[int, list[Any]]):
+    """The batches of a channel that the driver holds, by partition."""
 
 
 class Channel(NamedTuple):
-    """What a step sent under one name. It stays with the workers while this object lives."""
+    """What a step sent under one name. It is held while this object lives."""
 
     sizes: dict[int, int]  # the rows that wait for each partition that has any
-    stored: Any = None
+    stored: Any = None  # `OnDriver`, or in the engine's own form
 
     @property
     def rows(self) -> int:
         return sum(self.sizes.values())
+
+    def at(self, number: int) -> list[Any]:
+        """A partition's batches or their futures, where those are stored by partition."""
+        return self.stored[number] if number in self.sizes else []
 
 
 NOTHING = Channel({})
@@ -48,7 +62,7 @@ class Task:
 
     def __init__(self, number: int) -> None:
         self.number = number
-        self.sent: dict[tuple[str, int], Any] = {}
+        self.sent: dict[Route, Any] = {}
 
     def keep(self, **batches: Any) -> None:
         """Send batches to this partition itself."""
@@ -70,8 +84,13 @@ class Receipt(NamedTuple):
     """What the driver learns of a task."""
 
     report: Any
-    sizes: dict[tuple[str, int], int]  # the rows sent, by channel and partition
+    sizes: dict[Route, int]  # the rows sent
+    sent: dict[Route, Any] | None = None  # the batches too, if they are small
     refusal: str | None = None  # of bad input, which no retry would mend
+
+
+# The receipts of a step's tasks, and what gives the `stored` of each of its channels.
+Outcome: TypeAlias = tuple[dict[int, Receipt], Callable[[str], Any]]
 
 
 class Work(NamedTuple):
@@ -79,18 +98,21 @@ class Work(NamedTuple):
 
     function: Callable[..., Any]
     parameters: dict[str, Any]
+    enclosed: int = 0  # the most bytes that go in a receipt
 
     def __call__(
         self, number: int, inputs: Sequence[Sequence[Any]]
-    ) -> tuple[Receipt, dict[tuple[str, int], Any]]:
+    ) -> tuple[Receipt, dict[Route, Any]]:
         """Run one task. Each input is the batches that a channel holds, in their senders' order."""
         task = Task(number)
         values = [_join(batches) for batches in inputs]
         try:
             report = self.function(task, *values, **self.parameters)
         except BadInput as error:
-            return Receipt(None, {}, str(error)), {}
-        return Receipt(report, {key: length(b) for key, b in task.sent.items()}), task.sent
+            return Receipt(None, {}, refusal=str(error)), {}
+        sizes = {route: length(batch) for route, batch in task.sent.items()}
+        small = size(task.sent) <= self.enclosed
+        return Receipt(report, sizes, task.sent if small else None), task.sent
 
 
 class BadInput(ValueError):
@@ -109,6 +131,21 @@ def _join(batches: Sequence[Any]) -> Any:
     if not batches:
         return None
     return batches[0] if isinstance(batches[0], Frame) else concatenate(*batches)
+
+
+def run_here(work: Work, inputs: Sequence[Channel]) -> Outcome:
+    """`Engine._run` in this process, one task after another."""
+    done = {n: work(n, [channel.at(n) for channel in inputs]) for n in inputs[0].sizes}
+    receipts = {number: receipt for number, (receipt, _) in done.items()}
+    return receipts, _sort_out(sent for _, sent in done.values())
+
+
+def _sort_out(outputs: Iterable[dict[Route, Any]]) -> Callable[[str], OnDriver]:
+    stored: defaultdict[str, OnDriver] = defaultdict(OnDriver)
+    for sent in outputs:
+        for (name, to), batch in sent.items():
+            stored[name].setdefault(to, []).append(batch)
+    return stored.__getitem__
 
 
 class Engine(ABC):
@@ -136,13 +173,16 @@ class Engine(ABC):
         """`data` with columns added, lazily and in the engine's own type.
 
         The first input is `read(data)`. For each frame with rows, `work` reports the new columns.
+        The inputs are `on_workers`.
         """
 
     @abstractmethod
-    def _run(
-        self, work: Work, inputs: Sequence[Channel]
-    ) -> tuple[dict[int, Receipt], Callable[[str], Any]]:
-        """Run a step's tasks. Returns their receipts, and what gives a channel's `stored`."""
+    def _run(self, work: Work, inputs: Sequence[Channel]) -> Outcome:
+        """Run a step's tasks on the workers."""
+
+    @abstractmethod
+    def _upload(self, batches: dict[int, Any]) -> Any:
+        """The `stored` of a channel that has one batch for each of these partitions."""
 
     @abstractmethod
     def close(self) -> None:
@@ -155,8 +195,10 @@ class Engine(ABC):
         """
         if not inputs[0].sizes:
             return Step({}, {})
-        receipts, store = self._run(Work(function, parameters), inputs)
-        receipts = dict(sorted(receipts.items()))
+        if all(isinstance(channel.stored, OnDriver) for channel in inputs if channel.sizes):
+            receipts, store = run_here(Work(function, parameters), inputs)
+        else:
+            receipts, store = self._run_there(function, inputs, parameters)
         sizes: defaultdict[str, Counter[int]] = defaultdict(Counter)
         for receipt in receipts.values():
             if receipt.refusal:
@@ -167,6 +209,22 @@ class Engine(ABC):
         if "copies" in channels:
             self.copies[self._stage] += channels["copies"].rows
         return Step({number: receipt.report for number, receipt in receipts.items()}, channels)
+
+    def on_workers(self, channel: Channel) -> Channel:
+        """The channel in the engine's own form."""
+        if not isinstance(channel.stored, OnDriver):
+            return channel
+        batches = {number: concatenate(*channel.at(number)) for number in channel.sizes}
+        return channel._replace(stored=self._upload(batches))
+
+    def _run_there(
+        self, function: Callable[..., Any], inputs: Sequence[Channel], parameters: dict[str, Any]
+    ) -> Outcome:
+        work = Work(function, parameters, SMALL_BYTES // len(inputs[0].sizes))
+        receipts, store = self._run(work, list(map(self.on_workers, inputs)))
+        receipts = dict(sorted(receipts.items()))
+        enclosed = [receipt.sent for receipt in receipts.values() if receipt.sent is not None]
+        return receipts, _sort_out(enclosed) if len(enclosed) == len(receipts) else store
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:

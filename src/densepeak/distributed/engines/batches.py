@@ -31,6 +31,13 @@ def length(batch: Any) -> int:
     return length(batch[0]) if isinstance(batch, tuple) else len(batch)
 
 
+def size(batch: Any) -> int:
+    """The number of bytes."""
+    if isinstance(batch, dict):
+        batch = tuple(batch.values())
+    return sum(map(size, batch)) if isinstance(batch, tuple) else np.asarray(batch).nbytes
+
+
 def take(batch: Batch, rows: Ints) -> Batch:
     """These rows."""
     taken: Batch = _each(lambda array: array.take(rows, axis=0), batch)

@@ -1,8 +1,9 @@
 """The engine for Dask. A channel is futures, which the scheduler frees once nothing holds them."""
 
 import gc
+import pickle
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
 from itertools import chain, islice
@@ -17,7 +18,7 @@ import pandas as pd
 import pyarrow as pa
 from distributed import Future, get_client
 
-from densepeak.distributed.engines.base import Channel, Engine, Receipt, Work
+from densepeak.distributed.engines.base import Channel, Engine, Outcome, Route, Work
 from densepeak.distributed.engines.batches import concatenate, detached
 from densepeak.distributed.engines.frames import PandasFrame
 
@@ -26,12 +27,10 @@ from densepeak.distributed.engines.frames import PandasFrame
 # shuffle would do without those tasks, but it makes several copies that a worker cannot spill.
 DIRECT_BATCHES = 48
 
-_Route = tuple[str, int]  # a channel and a partition
-
 
 class _Sender(NamedTuple):
     output: Future  # of a receipt or None, and batches by route
-    sizes: dict[_Route, int]
+    sizes: dict[Route, int]
 
 
 class DaskEngine(Engine):
@@ -66,7 +65,7 @@ class DaskEngine(Engine):
         for number, frame in inputs[0].stored.items():
             # The graph must hold the futures, and Dask drops those within a list. A bare one among
             # a task's arguments would stay alive in a local scheduler's log.
-            own = _inputs_of(number, inputs[1:])
+            own = [channel.at(number) for channel in inputs[1:]]
             futures = map(dask.delayed, chain(frame, *own))
             parts.append(extend(number, list(map(len, own)), *futures))
         meta = _prototype(data).extended(added, work, 0, [])
@@ -75,11 +74,9 @@ class DaskEngine(Engine):
         with dask.config.set({"dataframe.convert-string": False}):
             return dd.from_delayed(parts, meta, divisions, verify_meta=False)
 
-    def _run(
-        self, work: Work, inputs: Sequence[Channel]
-    ) -> tuple[dict[int, Receipt], Callable[[str], Any]]:
+    def _run(self, work: Work, inputs: Sequence[Channel]) -> Outcome:
         numbers, name = list(inputs[0].sizes), work.function.__name__.strip("_")
-        arguments = [_inputs_of(number, inputs) for number in numbers]
+        arguments = [[channel.at(number) for channel in inputs] for number in numbers]
         tasks = self.client.map(partial(_call, work), numbers, arguments, key=name, pure=False)
         # The priority takes each receipt before its task's output can be moved to disk.
         receipts = self.client.gather(self.client.map(_receipt, tasks, pure=False, priority=1))
@@ -94,6 +91,13 @@ class DaskEngine(Engine):
         for channel in crowded:
             stored |= self._hand_over(self._relays(channel, senders))
         return dict(zip(numbers, receipts, strict=True)), stored.__getitem__
+
+    def _upload(self, batches: dict[int, Any]) -> Any:
+        """As tasks, which Dask can repeat, where scattered data would be lost with its worker."""
+        futures = self.client.map(
+            pickle.loads, list(map(pickle.dumps, batches.values())), pure=False
+        )
+        return {number: [future] for number, future in zip(batches, futures, strict=True)}
 
     def close(self) -> None:
         """A channel's futures go with the channel, but Dask's collections hold theirs in cycles."""
@@ -112,7 +116,7 @@ class DaskEngine(Engine):
     def _relays(self, channel: str, senders: list[_Sender]) -> list[_Sender]:
         """Senders in place of these, each with what a run of them has for a block of partitions."""
         width = isqrt(self.partitions - 1) + 1
-        bundles: defaultdict[tuple[int, int], dict[_Route, int]] = defaultdict(dict)
+        bundles: defaultdict[tuple[int, int], dict[Route, int]] = defaultdict(dict)
         for number, sender in enumerate(senders):
             for (name, to), rows in sender.sizes.items():
                 if name == channel:
@@ -121,8 +125,8 @@ class DaskEngine(Engine):
         parts = self.client.map(_bundle, outputs, list(map(list, bundles.values())), pure=False)
         # A relay holds no more than a mean partition, unless one bundle does.
         most = sum(sum(sizes.values()) for sizes in bundles.values()) / self.partitions
-        runs: list[tuple[list[Future], Counter[_Route]]] = []
-        latest: dict[int, tuple[list[Future], Counter[_Route]]] = {}
+        runs: list[tuple[list[Future], Counter[Route]]] = []
+        latest: dict[int, tuple[list[Future], Counter[Route]]] = {}
         for ((_, block), sizes), part in zip(bundles.items(), parts, strict=True):
             if block not in latest or latest[block][1].total() + sum(sizes.values()) > most:
                 latest[block] = [], Counter()
@@ -139,10 +143,6 @@ def _prototype(data: Any) -> PandasFrame:
     if not isinstance(data, da.Array) or data.ndim != 2:
         raise ValueError(f"data must be a Dask DataFrame or a 2-D Dask array; got {data!r}")
     return PandasFrame(np.empty((0, data.shape[1]), data.dtype))
-
-
-def _inputs_of(number: int, inputs: Sequence[Channel]) -> list[list[Future]]:
-    return [channel.stored[number] if number in channel.sizes else [] for channel in inputs]
 
 
 def _frame(rows: Any) -> PandasFrame:
@@ -162,16 +162,16 @@ def _receipt(output: Any) -> Any:
     return deepcopy(output[0])
 
 
-def _batch(output: Any, route: _Route) -> Any:
+def _batch(output: Any, route: Route) -> Any:
     """Dask counts a view as its own bytes, though it keeps all of an output read from disk."""
     return detached(output[1][route])
 
 
-def _bundle(output: Any, routes: list[_Route]) -> dict[_Route, Any]:
+def _bundle(output: Any, routes: list[Route]) -> dict[Route, Any]:
     return {route: _batch(output, route) for route in routes}
 
 
-def _relay(bundles: list[dict[_Route, Any]]) -> tuple[None, dict[_Route, Any]]:
+def _relay(bundles: list[dict[Route, Any]]) -> tuple[None, dict[Route, Any]]:
     routes = {route for bundle in bundles for route in bundle}
     return None, {r: concatenate(*(bundle.get(r) for bundle in bundles)) for r in routes}
 

@@ -1,11 +1,11 @@
 """The engine that runs each task in this process, one after another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from densepeak.distributed.engines.base import Channel, Engine, Receipt, Work
+from densepeak.distributed.engines.base import Channel, Engine, Outcome, Work, run_here
 from densepeak.distributed.engines.frames import PandasFrame
 
 
@@ -23,24 +23,15 @@ class LocalEngine(Engine):
         self, data: Any, added: dict[str, type], work: Work, inputs: Sequence[Channel]
     ) -> Any:
         return pd.concat(
-            frame.extended(added, work, number, _inputs_of(number, inputs[1:]))
+            frame.extended(added, work, number, [channel.at(number) for channel in inputs[1:]])
             for number, (frame,) in inputs[0].stored.items()
         )
 
-    def _run(
-        self, work: Work, inputs: Sequence[Channel]
-    ) -> tuple[dict[int, Receipt], Callable[[str], Any]]:
-        receipts = {}
-        stored: dict[str, dict[int, list[Any]]] = {}
-        for number in inputs[0].sizes:
-            receipts[number], sent = work(number, _inputs_of(number, inputs))
-            for (name, to), batch in sent.items():
-                stored.setdefault(name, {}).setdefault(to, []).append(batch)
-        return receipts, stored.__getitem__
+    def _run(self, work: Work, inputs: Sequence[Channel]) -> Outcome:
+        return run_here(work, inputs)
+
+    def _upload(self, batches: dict[int, Any]) -> Any:
+        return {number: [batch] for number, batch in batches.items()}
 
     def close(self) -> None:
         """A channel's batches go with the channel."""
-
-
-def _inputs_of(number: int, inputs: Sequence[Channel]) -> list[list[Any]]:
-    return [channel.stored[number] if number in channel.sizes else [] for channel in inputs]

@@ -8,12 +8,13 @@ loses, Spark computes again.
 import gc
 import io
 import pickle
+import threading
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial, reduce
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 from uuid import uuid4
 
@@ -22,7 +23,7 @@ import pyarrow as pa
 from pyspark import StorageLevel, TaskContext
 from pyspark.sql import DataFrame, SparkSession, functions, types
 
-from densepeak.distributed.engines.base import Channel, Engine, Frame, Receipt, Work
+from densepeak.distributed.engines.base import Channel, Engine, Frame, Outcome, Work
 from densepeak.runtime.arrays import Floats
 
 _PARCELS = "bucket int, receiver int, channel string, sender int, piece int, payload binary"
@@ -33,6 +34,7 @@ _RECEIPTS = ""  # the channel to the driver
 # Spark plans a query as a tree, which doubles with every few steps that share their inputs.
 # A plan with more leaves than this is cut off by a checkpoint.
 _MOST_LEAVES = 48
+_SETTINGS = threading.Lock()  # Fits in two threads must not take each other's for the caller's.
 
 
 class ArrowFrame(Frame):
@@ -61,7 +63,7 @@ class SparkEngine(Engine):
         self.session = session
         self._persisted: list[tuple[weakref.ref[_Output], DataFrame]] = []
         self._checkpoints: list[DataFrame] = []
-        self._buckets: list[int] = []
+        self._buckets = [0]
 
     def column_kinds(self, data: Any) -> dict[Any, str | None]:
         if repeated := [name for name in data.columns if data.columns.count(name) > 1]:
@@ -92,9 +94,7 @@ class SparkEngine(Engine):
         with self._settings():
             return parcels.mapInArrow(partial(_extend, list(added), work, len(inputs)), schema)
 
-    def _run(
-        self, work: Work, inputs: Sequence[Channel]
-    ) -> tuple[dict[int, Receipt], Callable[[str], Any]]:
+    def _run(self, work: Work, inputs: Sequence[Channel]) -> Outcome:
         settings = {
             "spark.sql.shuffle.partitions": str(self.partitions),
             "spark.sql.execution.arrow.maxRecordsPerBatch": str(_BATCH_PIECES),
@@ -112,6 +112,13 @@ class SparkEngine(Engine):
             if leaves > _MOST_LEAVES:
                 output = _Output(self._checkpoint(output.parcels), 1)
         return receipts, lambda name: (output, name)
+
+    def _upload(self, batches: dict[int, Any]) -> Any:
+        with self._settings():
+            buckets = self._find_buckets()
+            packed = (_pack(b, buckets[n % len(buckets)], n, "own", n) for n, b in batches.items())
+            parcels = self.session.createDataFrame(pa.Table.from_batches(chain(*packed)), _PARCELS)
+        return _Output(parcels.repartition(self.partitions, "bucket"), 1), "own"
 
     def close(self) -> None:
         self._release(lambda output: True)
@@ -157,16 +164,16 @@ class SparkEngine(Engine):
     def _settings(self, more: dict[str, str] | None = None) -> Iterator[None]:
         """Plan without adaptive execution, which would merge partitions and forget their layout."""
         conf, settings = self.session.conf, {"spark.sql.adaptive.enabled": "false"} | (more or {})
-        before = {name: conf.get(name) for name in settings}
-        try:
-            for name, value in settings.items():
-                conf.set(name, value)
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", PANDAS_WARNING)
+        with _SETTINGS, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", PANDAS_WARNING)
+            before = {name: conf.get(name) for name in settings}
+            try:
+                for name, value in settings.items():
+                    conf.set(name, value)
                 yield
-        finally:
-            for name, value in before.items():
-                conf.set(name, value)
+            finally:
+                for name, value in before.items():
+                    conf.set(name, value)
 
 
 def _gather(inputs: Sequence[Channel]) -> DataFrame:

@@ -175,7 +175,8 @@ def attach(
         free = next(choice for choice in choices if choice not in taken)
         added[free] = np.int64 if name == "cluster" else np.float64
     work = Work(_spread, {"form": source.form, "names": names})
-    return engine.write(source.data, added, work, [source.frames, leaders, *results])
+    inputs = list(map(engine.on_workers, [source.frames, leaders, *results]))
+    return engine.write(source.data, added, work, inputs)
 
 
 def _spread(
