@@ -35,7 +35,8 @@ def test_a_fit_needs_a_client():
 
 
 @pytest.mark.parametrize("estimator", EVERY_METHOD, ids=repr)
-def test_every_method(client, estimator):
+def test_every_method(client, monkeypatch, estimator):
+    monkeypatch.setattr("densepeak.distributed.result._SENT_VALUES", 0)
     weights = np.arange(len(MIXED)) % 3
     result, model = fit_both(estimator, MIXED, weights, as_array, partitions=7)
     new = MIXED + 0.4
@@ -46,8 +47,9 @@ def test_every_method(client, estimator):
 def test_the_driver_runs_most_of_a_small_fit(client, monkeypatch, small_bytes, estimator):
     small_bytes(2**22)
     jobs = count_calls(monkeypatch, engine.DaskEngine, "_run")
-    fit_both(estimator, MIXED, spread=as_array)
+    result, model = fit_both(estimator, MIXED, spread=as_array)
     assert len(jobs) == 2
+    assert_array_equal(collected(result.predict(as_array(MIXED)))["cluster"], model.predict(MIXED))
 
 
 def test_steps_with_inputs_from_both_the_driver_and_the_workers(client, monkeypatch, small_bytes):

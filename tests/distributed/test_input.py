@@ -69,6 +69,7 @@ def test_a_row_without_a_place_is_numbered_across_the_partitions():
     [
         (DPC(metric="canberra"), "metric='canberra' cannot be distributed: the partitions"),
         (DPC(metric="minkowski", metric_params={"p": 3}), "cannot be distributed"),
+        (DPC(metric="seuclidean"), "cannot be distributed"),
         (DPC(metric=lambda a, b: 0.0), "cannot be distributed"),
         (DPC(metric="precomputed"), "cannot be distributed"),
         (DPC(kernel="box"), "kernel must be"),

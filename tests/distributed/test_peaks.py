@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from spread import EVERY_METHOD, MIXED, TOUCHING, assert_same, count_calls, fit_both, in_parts
 
 from densepeak import DPC, SDPC, distributed, plot
+from densepeak.distributed.engines.base import Task
 from densepeak.distributed.methods import dpc
 from densepeak.distributed.stages import pointers
 from densepeak.estimators import sdpc
@@ -150,11 +151,21 @@ def test_recut_refuses_what_the_estimator_refuses():
         assert result.recut(51).n_clusters_ == 50
 
 
-@pytest.mark.parametrize("estimator", [DPC(4), DPC(4, halo=True), SDPC(4)], ids=repr)
-def test_predict(estimator):
+@pytest.mark.parametrize("in_place", [False, True])
+@pytest.mark.parametrize("estimator", [DPC(4), *EVERY_METHOD], ids=repr)
+def test_predict(monkeypatch, estimator, in_place):
+    monkeypatch.setattr("densepeak.distributed.result._SENT_VALUES", 2**22 * in_place)
     result, model = fit_both(estimator, duplicates(), partitions=7)
     new = np.vstack([duplicates() + 0.5, np.round(TOUCHING), [[1e6, 0], [1e300, 0]]])
     assert_array_equal(result.predict(in_parts(new, 4))["cluster"], model.predict(new))
+
+
+@pytest.mark.parametrize("estimator", EVERY_METHOD, ids=repr)
+def test_a_small_fit_labels_new_rows_where_they_lie(monkeypatch, estimator):
+    result, model = fit_both(estimator, MIXED)
+    sent = count_calls(monkeypatch, Task, "send")
+    assert_array_equal(result.predict(in_parts(TOUCHING))["cluster"], model.predict(TOUCHING))
+    assert not sent
 
 
 def test_the_decision_graph_shows_every_point_once():

@@ -16,7 +16,7 @@ from densepeak.distributed.stages.partitioners import PARTITIONERS
 from densepeak.distributed.stages.placing import place
 from densepeak.estimators.distances import check_metric
 from densepeak.estimators.options import check_choice, check_count
-from densepeak.search.metric import EMBEDDED, POWERS, Metric
+from densepeak.search.metric import Metric
 
 _RESULTS = {
     "DensityPeaks": "prominence.ProminenceResult",
@@ -32,6 +32,7 @@ _REFUSED = {
     "FKNNDPC": "it labels the rows one at a time, from one queue",
     "RECORD": "its clusters are strongly connected components, which groups cannot find apart",
 }
+_METRICS = ("euclidean", "cosine", "haversine", "manhattan", "chebyshev")
 # Of a partition, when their number is not given.
 _FEWEST_ROWS, _MOST_VALUES = 20_000, 2**24
 
@@ -118,10 +119,10 @@ def _metric(estimator: Any, width: int, largest: float) -> Metric:
     params, box = (getattr(estimator, option, None) for option in ("metric_params", "box_size"))
     example, precomputed = np.ones((1, width)), isinstance(name, str) and name == "precomputed"
     metric = Metric(name) if precomputed else check_metric(name, params, box, example, largest)
-    if not metric.has_coordinates:
+    if metric.name not in _METRICS or metric.params:
         raise ValueError(
-            f"metric={name!r} cannot be distributed: the partitions are bounded by boxes of "
-            f"coordinates. These can: {', '.join((*EMBEDDED, *POWERS))}"
+            f"metric={name!r} cannot be distributed: the partitions are bounded in a few "
+            f"spaces only. These can: {', '.join(_METRICS)}"
         )
     metric.standardize(example)
     return metric

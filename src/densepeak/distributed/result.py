@@ -1,16 +1,29 @@
 """What `fit` returns."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from densepeak.distributed.engines.base import NOTHING, Channel, Task
+from densepeak.distributed.engines.base import ALONE, NOTHING, Channel, Task
+from densepeak.distributed.engines.batches import concatenate, take
 from densepeak.distributed.engines.choice import engine_name
 from densepeak.distributed.stages import source
 from densepeak.distributed.stages.placing import Placement, Visitors, deliver, visit
 from densepeak.distributed.stages.search import Guests, find_hosts
 from densepeak.runtime.arrays import Floats, Ints
+from densepeak.search.choice import build_index
+from densepeak.search.metric import Metric
+
+_SENT_VALUES = 2**22  # the most coordinates of fitted points that `predict` sends to every task
+
+
+class _Hosts(NamedTuple):
+    ids: Ints
+    points: Floats
+    labels: Ints
+    reach: Floats
 
 
 class Stats(NamedTuple):
@@ -79,9 +92,12 @@ class Result(ABC):
         source.choose_columns(kinds, form.columns, None)
         with engine.stage("predict"):
             new = source.read(engine, data, list(form.columns), None, True, form.metric)
+            self._held.setdefault("predictions", []).append(new)
+            if labeller := self._labeller():
+                return source.label_in_place(engine, new, labeller)
             visitors, leaders, new = visit(self._placement.cloud, new)
             results = self._label_visitors(visitors, new.form)
-        self._held.setdefault("predictions", []).append((new, leaders, results))
+        self._held["predictions"].append((leaders, results))
         return source.attach(engine, new, leaders, [results], ["cluster"])
 
     def close(self) -> None:
@@ -134,26 +150,54 @@ class Result(ABC):
         """Hand back values of the points. `reach` is how far a point passes its label on."""
         placement = self._placement
         self._held.pop("labelled", None)
-        self._held |= {"labels": labels, "reach": reach, "names": ["cluster", *more]}
+        self._held["reach"] = (reach, 0.0) if isinstance(reach, Channel) else (NOTHING, reach)
+        self._held |= {"labels": labels, "names": ["cluster", *more]}
         with self._engine.stage("return"):
             self._held["results"] = [
                 deliver(placement, {"cluster": labels, **more}),
                 self._label_visitors(placement.weightless, placement.source.form),
             ]
 
+    def _labeller(self) -> source.Labeller | None:
+        """What labels new rows where they lie, if it is small enough to send to every task.
+
+        Otherwise they go to the groups, which a fit of a sample has too few of.
+        """
+        cloud, (each, common) = self._placement.cloud, self._held["reach"]
+        if cloud.n_points * cloud.sample.shape[1] > _SENT_VALUES:
+            return None
+        inputs = cloud.ids, cloud.points, self._held["labels"], each
+        step = self._engine.step(_list_hosts, *inputs, common=common)
+        hosts = concatenate(*step.reports.values())
+        return partial(_label_by_nearest, take(hosts, np.argsort(hosts.ids)), cloud.metric)
+
     def _label_visitors(self, visitors: Visitors, form: source.Form) -> Channel:
         """The label of each one's nearest point, sent to its frame."""
         guests = find_hosts(self._placement.cloud, visitors)
-        labels, reach = self._held["labels"], self._held["reach"]
-        each, common = (reach, 0.0) if isinstance(reach, Channel) else (NOTHING, reach)
+        labels, (each, common) = self._held["labels"], self._held["reach"]
         return self._engine.step(_host, guests, labels, each, common=common, form=form)["results"]
+
+
+def _passed_on(labels: Ints, reach: Floats | float, hosts: Ints, distances: Floats) -> Ints:
+    within = distances <= np.broadcast_to(reach, len(labels))[hosts]
+    return np.where(within, labels[hosts], -1)
 
 
 def _host(
     task: Task, guests: Guests, labels: Ints, each: Floats | None, common: float, form: source.Form
 ) -> None:
-    within = form.metric.distance(guests.reduced) <= (
-        common if each is None else each[guests.hosts]
-    )
-    results = {"row": guests.tags, "cluster": np.where(within, labels[guests.hosts], -1)}
+    reach, distances = common if each is None else each, form.metric.distance(guests.reduced)
+    results = {"row": guests.tags, "cluster": _passed_on(labels, reach, guests.hosts, distances)}
     task.scatter("results", form.frame_of(guests.tags), results)
+
+
+def _list_hosts(
+    task: Task, ids: Ints, points: Floats, labels: Ints, each: Floats | None, common: float
+) -> _Hosts:
+    return _Hosts(ids, points, labels, np.full(len(ids), common) if each is None else each)
+
+
+def _label_by_nearest(hosts: _Hosts, metric: Metric, rows: Floats) -> Ints:
+    nearest, reduced = build_index(hosts.points, metric, ALONE).nearest(rows)
+    nearest = np.maximum(nearest, 0)  # Infinite distances are all tied.
+    return _passed_on(hosts.labels, hosts.reach, nearest, metric.distance(reduced))

@@ -11,7 +11,7 @@ from densepeak.distributed.engines.base import ALONE, Channel, Step, Task
 from densepeak.distributed.result import Result
 from densepeak.distributed.stages.placing import Cloud, Visitors
 from densepeak.distributed.stages.sampling import gather
-from densepeak.distributed.stages.source import Form
+from densepeak.distributed.stages.source import Form, Labeller
 from densepeak.estimators.base import cap_clusters
 from densepeak.methods.kmeans.fitting import fit_kmeans
 from densepeak.methods.kmeans.source import LocalSource, Ranking, Top
@@ -45,10 +45,15 @@ class KMeansResult(Result):
             labelled = source.visit(partial(_keep_labels, found.frame, found.centers))
         self._publish(labelled["labels"])
 
-    def _label_visitors(self, visitors: Visitors, form: Form) -> Channel:
+    def _labeller(self) -> Labeller:
         model = type(self.estimator)(n_jobs=1)
         model.cluster_centers_, model.labels_ = self.cluster_centers_, np.empty(0, np.intp)
-        return self._engine.step(_predict, *visitors, model=model, form=form)["results"]
+        labeller: Labeller = model.predict
+        return labeller
+
+    def _label_visitors(self, visitors: Visitors, form: Form) -> Channel:
+        known = {"labeller": self._labeller(), "form": form}
+        return self._engine.step(_predict, *visitors, **known)["results"]
 
 
 class CloudSource:
@@ -108,5 +113,5 @@ def _keep_labels(frame: Frame, centers: Floats, task: Task, own: LocalSource) ->
     task.keep(labels=own.labels(frame, centers))
 
 
-def _predict(task: Task, points: Floats, rows: Ints, model: Any, form: Form) -> None:
-    task.scatter("results", form.frame_of(rows), {"row": rows, "cluster": model.predict(points)})
+def _predict(task: Task, points: Floats, rows: Ints, labeller: Labeller, form: Form) -> None:
+    task.scatter("results", form.frame_of(rows), {"row": rows, "cluster": labeller(points)})

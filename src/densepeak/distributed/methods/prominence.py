@@ -43,6 +43,7 @@ from densepeak.methods.prominence.summits import Summits, strongest
 from densepeak.methods.prominence.terrain import Gauge, neighbor_count, survey, take_gauge
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.search.index import Neighbors
+from densepeak.search.metric import EMBEDDED
 
 _HUB = 0  # the partition that merges the basins
 _SHOWN = 2000  # peaks in a plot, besides the centres
@@ -125,7 +126,7 @@ class ProminenceResult(PeakResult):
         with engine.stage("density"):
             found, lists, lightest, heaviest = zip(*built.reports.values(), strict=True)
             lists = take(concatenate(*lists), np.argsort(np.concatenate(found)))
-            gauge = take_gauge(lists, cloud.n_points, squared=True)
+            gauge = take_gauge(lists, cloud.n_points, squared=cloud.metric.name in EMBEDDED)
             known = {"gauge": gauge, "weighted": min(lightest) < max(heaviest)}
             surveyed = engine.step(_survey, built["patch"], cloud.points, **known)
         highest = max(summit.density[0] for summit in surveyed.reports.values())

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -15,6 +15,7 @@ from densepeak.search.metric import Metric
 from densepeak.search.rows import distinct_rows
 
 Columns = dict[str, Any]  # a batch of results; "row" numbers the caller's rows from 0
+Labeller = Callable[[Floats], Ints]  # from standardized rows to their clusters
 
 
 class Form(NamedTuple):
@@ -168,15 +169,36 @@ def attach(
 
     Within a frame, only the first of some equal rows has a result. `leaders` has that row for each.
     """
+    work = Work(_spread, {"form": source.form, "names": names})
+    return _extend(engine, source, names, work, [leaders, *results])
+
+
+def label_in_place(engine: Engine, source: Source, labeller: Labeller) -> Any:
+    """Check new rows now, and have each frame label its own when they are read."""
+    digests = engine.step(_digest, source.frames, form=source.form).reports
+    work = Work(_label, {"form": source.form._replace(digests=digests), "labeller": labeller})
+    return _extend(engine, source, ["cluster"], work, [])
+
+
+def _digest(task: Task, frame: Frame, form: Form) -> int:
+    return form.read(frame, task.number)[2]
+
+
+def _label(task: Task, frame: Frame, form: Form, labeller: Labeller) -> list[Ints]:
+    return [labeller(form.read(frame, task.number)[0]).astype(np.int64)]
+
+
+def _extend(
+    engine: Engine, source: Source, names: list[str], work: Work, inputs: Sequence[Channel]
+) -> Any:
     taken = {str(name).lower() for name in engine.column_kinds(source.data)}
     added: dict[str, type] = {}
     for name in names:
         choices = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 2)))
         free = next(choice for choice in choices if choice not in taken)
         added[free] = np.int64 if name == "cluster" else np.float64
-    work = Work(_spread, {"form": source.form, "names": names})
-    inputs = list(map(engine.on_workers, [source.frames, leaders, *results]))
-    return engine.write(source.data, added, work, inputs)
+    stored = [engine.on_workers(channel) for channel in (source.frames, *inputs)]
+    return engine.write(source.data, added, work, stored)
 
 
 def _spread(
