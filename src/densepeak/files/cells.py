@@ -33,6 +33,8 @@ def parse_cells(
         cells = _read(body, width, dialect, has_quotes, len(body))
 
     lines = np.arange(start, start + len(cells))
+    if text.count(dialect.quote, text.rfind("\n") + 1) % 2:  # Arrow closes it, cut short or not
+        refuse_stray_quote(text, begin, dialect)
     if has_quotes and any(may_hold(part, "\r\n") for part in cells_of(cells.columns)):
         refuse_stray_quote(text, begin, dialect)
         heights = 1 + sum(np.asarray(compute.count_substring(c, "\n")) for c in cells.columns)
@@ -79,7 +81,8 @@ def _evened(body: str, start: int, width: int, dialect: Dialect) -> str:
 def _empty_rows(cells: pa.Table) -> NDArray[np.bool_]:
     empty = np.ones(len(cells), bool)
     for column in cells.itercolumns():
-        empty &= np.asarray(compute.less(column, "!"))  # nothing, or white space comes first
+        # A quick look: no cell that starts with a visible ASCII character is blank.
+        empty &= np.asarray(compute.or_(compute.less(column, "!"), compute.greater(column, "~")))
         if not empty.any():
             break
         empty[empty] = np.asarray(compute.equal(trimmed(column.filter(pa.array(empty))), ""))

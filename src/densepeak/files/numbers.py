@@ -28,6 +28,7 @@ from densepeak.files.spelling import (
     TEXT,
     Column,
     are_missing,
+    bytes_of,
     cells_of,
     filled,
     in_parallel,
@@ -43,6 +44,7 @@ from densepeak.files.table import Table
 _EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234
 _MARK_NAMES = {".": "point", ",": "comma"}
 _SPACES = r"[\s\pZ]*"
+_OTHER_DIGITS = r".*[^\P{Nd}0-9].*"  # such as Arabic ones
 _PIECE_CELLS = 32_768
 
 
@@ -189,6 +191,8 @@ def _parse(cells: pa.Array, decimal: str) -> tuple[pa.Array, Sequence[int]]:
         with suppress(pa.ArrowInvalid):
             return _cast(_without_gaps(cells), decimal), ()
     cells = trimmed(cells)
+    if bytes_of(cells).max(initial=0) > 127 and matches(cells, _OTHER_DIGITS).any():
+        cells = pa.array([re.sub(r"\d", lambda d: str(int(d[0])), c) for c in cells.to_pylist()])
     if faults := np.flatnonzero(
         ~(matches(cells, number_pattern(decimal)) | np.asarray(are_missing(cells)))
     ).tolist():

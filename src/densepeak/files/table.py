@@ -91,7 +91,9 @@ class Table:
         cells = pa.concat_arrays(cells_of(texts.values()))
         numbers = matches(cells, PLAIN).reshape(len(texts), -1)
         others = ~numbers.ravel()
-        others[others] = [cell not in MISSING for cell in cells.filter(pa.array(others)).to_pylist()]
+        others[others] = [
+            cell not in MISSING for cell in cells.filter(pa.array(others)).to_pylist()
+        ]
         are_plain = numbers.any(axis=1) & ~others.reshape(numbers.shape).any(axis=1)
         return set(compress(texts, np.ravel(are_plain)))
 
