@@ -31,7 +31,8 @@ table = pandas.read_csv(sys.argv[1])
 table["cluster"] = densepeak.DensityPeaks().fit_predict(table.select_dtypes("number"))
 table.to_csv(sys.argv[2], index=False)
 """
-SHAPES = [(200, 2), (200, 768), (20_000, 2), (20_000, 768), (2_000_000, 2), (50, 20_000)]
+WRITTEN = [(200, 2), (20_000, 2), (2_000, 768), (2_000_000, 2)]
+READ = [(200, 2), (200, 768), (20_000, 2), (20_000, 768), (2_000_000, 2), (50, 20_000)]
 READERS = {
     "csv": {"pandas": pd.read_csv, "pyarrow": lambda path: csv.read_csv(path).to_pandas()},
     "parquet": {"pandas": pd.read_parquet},
@@ -195,15 +196,15 @@ def command_cases():
     )
 
 
-def shapes_for(suffix):
-    return [(200, 2), (20_000, 2)] if suffix == "xlsx" else SHAPES
+def shapes_for(suffix, shapes):
+    return [(200, 2), (20_000, 2)] if suffix == "xlsx" else shapes
 
 
 def reading_cases():
     ours = Contender("read_table", read_table)
     for suffix, readers in READERS.items():
         peers = [Contender(name, read, agrees=np.array_equal) for name, read in readers.items()]
-        for shape in shapes_for(suffix):
+        for shape in shapes_for(suffix, READ):
             yield Case(
                 f"read {suffix}, {size(*shape)}", partial(stored, suffix, *shape), [ours, *peers]
             )
@@ -219,7 +220,7 @@ def writing_cases():
             Contender(name, partial(write_with, writer, suffix), partial(labelled_for, name))
             for name, writer in writers.items()
         ]
-        for shape in shapes_for(suffix):
+        for shape in shapes_for(suffix, WRITTEN):
             yield Case(
                 f"write {suffix}, {size(*shape)}", partial(stored, "parquet", *shape), contenders
             )
