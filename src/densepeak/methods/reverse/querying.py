@@ -15,7 +15,7 @@ from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.index import Index
 
 _PILOTS = 16  # These many points are asked first, to learn how long the lists are,
-_WORTH_PILOTS = 2**12  # if they stand for at least this many.
+_WORTH_PILOTS = 2**10  # if they stand for at least this many.
 _BATCH = 2**19  # Entries in the answer to a batch of repeated queries.
 
 
