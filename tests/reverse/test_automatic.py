@@ -83,6 +83,11 @@ def test_the_ladder_stops_where_ties_make_long_neighbourhoods():
     assert (model.n_neighbors_, model.n_clusters_) == (76, 1)
 
 
+def test_noise_that_moves_with_k_does_not_hide_the_clusters():
+    X, _ = make_blobs(17_000, centers=20, center_box=(-50, 50), random_state=0)
+    assert RECORD().fit(X).n_clusters_ == 20
+
+
 def test_k_grows_with_the_weights():
     X, y = make_blobs(600, centers=CENTERS, random_state=0)
     weights = np.random.default_rng(0).integers(500, 1500, len(X))

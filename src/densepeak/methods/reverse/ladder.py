@@ -61,8 +61,8 @@ def choose_clustering(index: Index, weights: Floats, rule: Rule) -> tuple[Graph,
     def climb(k: int, workers: Workers) -> tuple[Clustering, tuple[Any, ...]]:
         graph = at(stride * k, workers)
         found = rule.cluster(LocalSteps(graph, workers))
-        labels, touches = found.labels, _touching(contacts, sample, found.labels)
-        return found, (labels.max() + 1, labels[sample], graph.limits[sample], touches)
+        labels, around = found.labels, _look_around(contacts, sample, found.labels)
+        return found, (labels.max() + 1, labels[sample], graph.limits[sample], *around)
 
     clusterings, seen = zip(*_each_rung(climb, rungs, len(top.lists.ids), workers), strict=True)
     survey = Survey(np.array(rungs), copies, *map(np.array, zip(*seen, strict=True)))
@@ -104,16 +104,19 @@ def _each_rung(
 
 
 @kernel
-def _touching(lists: Lists, points: Ints, labels: Ints) -> Bools:
-    """Which of these points, whose lists these are, have another cluster in them."""
-    found = np.zeros(len(points), np.bool_)
+def _look_around(contacts: Lists, points: Ints, labels: Ints) -> tuple[Ints, Bools]:
+    """A survey's `filled` and `touching`, from a list of close neighbours for each point."""
+    filled, touching = np.empty(len(points), np.int32), np.empty(len(points), np.bool_)
     for i in range(len(points)):
-        fetch(lists, min(i + AHEAD, len(points) - 1), True)
-        own = labels[points[i]]
-        for entry in range(*span(lists, i)):
-            label = flat(labels)[flat(lists.ids)[entry]]
-            found[i] |= (label >= 0) & (label != own)
-    return found
+        fetch(contacts, min(i + AHEAD, len(points) - 1), True)
+        own = nearest = labels[points[i]]
+        touches = False
+        for entry in range(*span(contacts, i)):
+            label = flat(labels)[flat(contacts.ids)[entry]]
+            touches |= (label >= 0) & (label != own)
+            nearest = nearest if nearest >= 0 else label
+        filled[i], touching[i] = nearest, touches
+    return filled, touching
 
 
 def _stride(lists: Lists, weights: Floats) -> int:

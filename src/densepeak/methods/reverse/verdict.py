@@ -22,13 +22,14 @@ _SIZEABLE = 0.05  # Among the many clusters with a lower share of the rows, some
 
 
 class Survey(NamedTuple):
-    """A sample of the points. The last four have an entry for each rung."""
+    """A sample of the points. The last five have an entry for each rung."""
 
     rungs: Ints  # K, in points
     copies: Floats  # how often each point was drawn
     n_clusters: Ints  # in all the data
     labels: Ints
     radii: Floats  # of the neighbourhoods
+    filled: Ints  # the labels, where noise takes that of its nearest close neighbour with one
     touching: Bools  # whether a close neighbour is in another cluster
 
 
@@ -40,22 +41,28 @@ def choose_rung(survey: Survey) -> tuple[int, bool]:
     splits = np.flatnonzero(labels.max(axis=1) > 1)
     if not len(splits):
         return top, True
-    lasting, dimension = _persistence(survey, labels[splits]), _dimension(survey)
-    scores, deep = np.empty(len(splits)), False
+    merit, deep, dimension = np.empty(len(splits)), False, _dimension(survey)
     for i, rung in enumerate(splits.tolist()):
         sizes = np.bincount(labels[rung], shares)[1:]
         depths = _depths(survey, rung, labels[rung], dimension)
-        scores[i] = lasting[i] * (sizes * np.minimum(depths / (2 * _DEEP), 1)).sum() ** 2
+        merit[i] = (sizes * np.minimum(depths / (2 * _DEEP), 1)).sum() ** 2
         deep |= int(np.count_nonzero((depths > _DEEP) & (sizes > _SIZEABLE))) > 1
     # Noise agrees with noise, which says nothing about the clusters.
     covering = ((labels[splits] == 0) * shares).sum(axis=1) < _MOST_NOISE
     if covering.any():
-        scores[~covering] = -1
-    if deep or lasting.max() > _LASTING:
-        worse = scores < _AS_GOOD * scores.max()
-        return int(splits[np.lexsort((-scores, survey.n_clusters[splits], worse))[0]]), True
-    # Where the top rung holds the bulk together, what it leaves apart is no chance split.
-    return top, bool(np.bincount(labels[top], shares)[1:].max(initial=0) > 1 - _SIZEABLE)
+        merit[~covering] = -1
+    lasting = _persistence(survey, labels[splits])
+    if not deep and lasting.max() <= _LASTING:
+        # Where the top rung holds the bulk together, what it leaves apart is no chance split.
+        if np.bincount(labels[top], shares)[1:].max(initial=0) > 1 - _SIZEABLE:
+            return top, True
+        # Much noise that moves with K hides that the clusters under it stay.
+        lasting = _persistence(survey, np.array([_renumber(row) for row in survey.filled[splits]]))
+        if lasting.max() <= _LASTING:
+            return top, False
+    scores = lasting * merit
+    worse = scores < _AS_GOOD * scores.max()
+    return int(splits[np.lexsort((-scores, survey.n_clusters[splits], worse))[0]]), True
 
 
 def is_line(survey: Survey) -> bool:
