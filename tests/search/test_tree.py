@@ -55,6 +55,16 @@ def test_k_nearest(indexed, k):
     assert_k_nearest(index, min(k, len(index)), queries)
 
 
+@pytest.mark.parametrize("k", [1, 16, 130])
+def test_a_few_scattered_queries(indexed, k):
+    index, _, queries = indexed
+    few = queries[np.linspace(0, len(queries) - 1, len(index) // 64 or 1).astype(int)]
+    assert_k_nearest(index, min(k, len(index)), few)
+    S, among = squared_distances(few, index.points), np.arange(0, len(index), k)
+    assert_array_equal(index.nearest(few).ids, S.argmin(axis=1))
+    assert_array_equal(index.nearest(few, among).ids, among[S[:, among].argmin(axis=1)])
+
+
 @given(
     arrays(np.int8, st.tuples(st.integers(1, 200), st.integers(1, 5)), elements=st.integers(0, 5)),
     st.integers(1, 40),

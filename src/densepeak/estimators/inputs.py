@@ -9,8 +9,8 @@ from sklearn.utils import check_array
 
 from densepeak.runtime.arrays import Bools, Floats, Ints, Points
 from densepeak.runtime.compiler import kernel
+from densepeak.search.index import MAX_POINTS
 
-MAX_ROWS = 2**31 - 64  # Points are numbered with 32 bits.
 # What scikit-learn's `check_array` and `validate_data` are asked for.
 ARRAY_FORM = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}
 
@@ -22,8 +22,8 @@ def is_plain_array(X: Any) -> TypeGuard[NDArray[Any]]:
 
 def check_values(X: Points, columns: Any = None) -> tuple[Points, float]:
     """A table of finite values as kernels take it, and its largest magnitude."""
-    if X.shape[0] > MAX_ROWS:
-        raise ValueError(f"X has {X.shape[0]:,} rows, and one machine takes up to {MAX_ROWS:,}")
+    if X.shape[0] > MAX_POINTS:
+        raise ValueError(f"X has {X.shape[0]:,} rows, and one machine takes up to {MAX_POINTS:,}")
     if issparse(X):
         X = csr_array(X, copy=True)
         X.sum_duplicates()  # This also sorts each row, and keeps stored zeros.

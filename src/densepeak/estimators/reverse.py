@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from densepeak.estimators.base import DensityClusterer
-from densepeak.estimators.inputs import MAX_ROWS
 from densepeak.estimators.options import check_count, check_number
 from densepeak.methods.reverse import rules
 from densepeak.methods.reverse.ladder import choose_clustering
@@ -17,6 +16,7 @@ from densepeak.methods.reverse.rules import Rule
 from densepeak.methods.reverse.steps import LocalSteps
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.extremes import column_range
+from densepeak.search.index import MAX_POINTS
 
 
 class ReverseClusterer(DensityClusterer):
@@ -222,6 +222,6 @@ class RECORD(ReverseClusterer):
     def _rule(self) -> Rule:
         points = self._rows.points
         if self._metric.name == "precomputed":
-            return Rule(partial(rules.record, dimension=MAX_ROWS))
+            return Rule(partial(rules.record, dimension=MAX_POINTS))
         low, high = (points.min(0), points.max(0)) if issparse(points) else column_range(points)
         return Rule(partial(rules.record, dimension=max(1, int((low != high).sum()))))

@@ -65,6 +65,9 @@ class AdaptiveIndex(Index):
         }
         return index.nearest_denser(density, queries, standing)
 
+    def nearest(self, queries: Points, among: Ints | None = None) -> Neighbors:
+        return self._for_neighbors().nearest(queries, among)
+
     def densest_across(self, labels: Ints, density: Floats, radius: float) -> Floats:
         return self._within(self.metric.limit(radius)).densest_across(labels, density, radius)
 
@@ -86,6 +89,10 @@ class AdaptiveIndex(Index):
         return index
 
     def _for_neighbors(self) -> Index:
+        return self._get(self._best_for_neighbors)
+
+    @cached_property
+    def _best_for_neighbors(self) -> type[Index]:
         n, d = self.points.shape
         opened, shortlisted = self._shares(self._probe.to_neighbors)
         products = 0.35 + d / 100 + 7000 / n + shortlisted * d / 2
@@ -96,17 +103,18 @@ class AdaptiveIndex(Index):
         opened, shortlisted = self._shares(limit)
         measuring = shortlisted * (0.15 * d + 8)
         products = 0.3 + d / 100 + (min(measuring, d / 30 + 0.9) if gaussian else measuring)
-        return self._cheapest(opened * (0.15 * d + 1), products, 0 if gaussian else shortlisted)
+        tree, measured = opened * (0.15 * d + 1), 0 if gaussian else shortlisted
+        return self._get(self._cheapest(tree, products, measured))
 
-    def _cheapest(self, tree: float, products: float, measured: float) -> Index:
+    def _cheapest(self, tree: float, products: float, measured: float) -> type[Index]:
         """Costs are in cycles for each pair of points, as measured with AVX-512."""
         filled = self._probe.filled
         sparse = 6 + filled / 2 + measured * (30 + 10 * filled)
         if 2 * sparse < min(tree, products):
             from densepeak.search.given.sparse import SparseIndex
 
-            return self._get(SparseIndex)
-        return self._get(TreeIndex if tree < products else ProductIndex)
+            return SparseIndex
+        return TreeIndex if tree < products else ProductIndex
 
     def _shares(self, limits: Floats | float) -> tuple[float, float]:
         """Of the leaves that the tree would open, and of the pairs that products would measure."""

@@ -10,6 +10,7 @@ from densepeak.search.metric import BOOLEAN, Metric
 
 # Up to any of these the tree is never much slower, and no probe is made.
 _FEW_AXES, _FEW_POINTS, _LITTLE_WORK = 8, 64, 2**28
+_UNPROBED = 512  # On this many points, a probe would cost as much as the products.
 _FEW_VALUES = 64  # A bit for each then takes no more memory than the rows.
 
 
@@ -49,5 +50,6 @@ def index_in_space(points: Floats, metric: Metric, workers: Workers) -> Index:
     if d <= _FEW_AXES or n <= _FEW_POINTS or work <= _LITTLE_WORK or metric.space is not None:
         return TreeIndex(points, metric, workers)
     from densepeak.search.adaptive import AdaptiveIndex
+    from densepeak.search.products.index import ProductIndex
 
-    return AdaptiveIndex(points, metric, workers)
+    return (AdaptiveIndex if n > _UNPROBED else ProductIndex)(points, metric, workers)

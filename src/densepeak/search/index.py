@@ -10,6 +10,7 @@ from densepeak.runtime.workers import Workers
 from densepeak.search.histogram import Histogram
 from densepeak.search.metric import Metric
 
+MAX_POINTS = 2**31 - 64  # They are numbered with 32 bits.
 Kernel: TypeAlias = Literal["gaussian", "cutoff"]
 
 

@@ -1,4 +1,4 @@
-"""A sorted list of the nearest points so far, kept in vectors and updated without a branch."""
+"""A sorted list of the nearest points so far, kept in vectors."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from densepeak.runtime.instructions import I32, I64, Pointer, instruction, shift
 from densepeak.runtime.lanes import pick, splat, vector_address
 
 CHUNK = 8  # A list's length is a multiple of this.
+_SHORT = 48  # Up to this length, going on to the front costs less than guessing where to stop.
 
 
 @instruction(types.void)
@@ -44,3 +45,5 @@ def insert(distances: Pointer, numbers: Pointer, length: int, reduced: float, nu
     """
     for offset in range(length - CHUNK, -1, -CHUNK):
         _shift_in(shifted(distances, offset), shifted(numbers, offset), reduced, number)
+        if length > _SHORT and distances[offset - 1] < reduced:
+            break

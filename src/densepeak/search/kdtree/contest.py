@@ -110,15 +110,13 @@ def rank_points(contest: Contest, waiting: int) -> Lanes:
 def close_contest(
     contest: Contest, logged: int, lane: int, nearest: Pointer, numbers: Pointer, length: int
 ) -> None:
-    """Start a query's shortlist with its k nearest logged points. There are at least k."""
+    """Fill the first k places of a query's shortlist from the log, which has at least k points."""
     k, slot_mask = len(contest.ranks) - 1, len(contest.ids) - 1
     keys, reduced, ids = (
         shifted(contest.ranks, lane),
         shifted(contest.reduced, lane),
         flat(contest.ids),
     )
-    for i in range(k, length):
-        nearest[i] = np.inf
     for i in range(k):
         slot = keys[i * WIDTH] & slot_mask
         distance, number, at = reduced[slot * WIDTH], ids[slot], i

@@ -9,7 +9,7 @@ from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat, lowest_bit, scratch
 from densepeak.runtime.lanes import WIDTH, largest, load, smallest, store, where
 from densepeak.search.index import Neighbors, Standing
-from densepeak.search.kdtree.tree import Tree
+from densepeak.search.kdtree.tree import Tree, leaf_size
 from densepeak.search.kdtree.walk import (
     WALK_GAPS,
     WALK_STATE,
@@ -94,7 +94,7 @@ def nearest_denser(
                 best[lane] = number if better else best[lane]
                 bound[lane] = min(bound[lane], nearest)
             reach = largest(where(levels == levels, load(bound, 0), 0.0))
-        for lane in range(min(WIDTH, len(found.ids) - own * WIDTH)):
+        for lane in range(leaf_size(queries, own)):
             query = flat(queries.ids)[own * WIDTH + lane]
             flat(found.ids)[query], flat(found.reduced)[query] = best[lane], bound[lane]
 
@@ -137,5 +137,5 @@ def densest_across(
                 across &= leaf_to_query(walk, node, lane, space) < limit
                 densities = where(across, load(heights.density, node * WIDTH), -np.inf)
                 best[lane] = max(best[lane], largest(densities))
-        for lane in range(min(WIDTH, len(found) - own * WIDTH)):
+        for lane in range(leaf_size(tree, own)):
             flat(found)[flat(tree.ids)[own * WIDTH + lane]] = best[lane]

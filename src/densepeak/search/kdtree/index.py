@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from densepeak.runtime.arrays import Floats, Ints, Points
+from densepeak.runtime.lanes import WIDTH
 from densepeak.runtime.workers import Workers
 from densepeak.search.gaussian import LIGHT, gaussian_for
 from densepeak.search.histogram import Histogram
@@ -22,13 +23,15 @@ from densepeak.search.kdtree.sums import (
     count_within,
     sum_gaussian,
 )
-from densepeak.search.kdtree.tree import Tree, build_tree
+from densepeak.search.kdtree.tree import Tree, build_tree, lone_leaves
 from densepeak.search.metric import Metric
 from densepeak.search.pairs import squared_distances
 
+_SCATTERED = 64  # With this many points for each query, a leaf of queries is far from compact.
+
 
 class TreeIndex(Index):
-    """Queries from outside get a tree of their own, so that each leaf of them is compact."""
+    """Queries from outside get a tree of their own or, if they are few, a leaf each."""
 
     def __init__(self, points: Points, metric: Metric, workers: Workers) -> None:
         super().__init__(points, metric, workers)
@@ -51,7 +54,7 @@ class TreeIndex(Index):
         return rounded
 
     def k_nearest(self, k: int, queries: Points | None = None) -> Neighbors:
-        asking, n = self._tree_of(queries)
+        asking, n = self._seekers(queries)
         found = Neighbors(np.empty((n, k), np.int32), np.empty((n, k)))
         if k:
             args = self.tree, asking, self.metric.space, queries is None, found
@@ -62,7 +65,7 @@ class TreeIndex(Index):
     def nearest_denser(
         self, density: Floats, queries: Points | None = None, standing: Standing | None = None
     ) -> Neighbors:
-        asking, n = self._tree_of(queries)
+        asking, n = self._seekers(queries)
         heights = self._heights(density)
         if standing is None:
             standing = Standing(heights.density, self.tree.ids)
@@ -77,7 +80,7 @@ class TreeIndex(Index):
     def nearest(self, queries: Points, among: Ints | None = None) -> Neighbors:
         if among is not None:
             return super().nearest(queries, among)
-        asking, n = self._tree_of(queries)
+        asking, n = self._seekers(queries)
         found = Neighbors(np.empty(n, np.int32), np.empty(n))
         args = self.tree, asking, self.metric.space, found
         self._run(nearest_point, asking, *args, label="nearest")
@@ -120,8 +123,16 @@ class TreeIndex(Index):
         self.workers.run(query, len(asking.blocks), *args, grain=self._grain(asking), label=label)
 
     def _grain(self, asking: Tree) -> int:
-        """One leaf of queries; or all, if even unpruned they would not pay for a thread."""
-        return len(asking.blocks) if len(asking.blocks) * self.embedded.size <= 2**16 else 1
+        """A leaf of queries, or WIDTH lone ones; or all, if even unpruned they are little work."""
+        if len(asking.blocks) * self.embedded.size <= 2**16:
+            return len(asking.blocks)
+        return WIDTH if asking.ids[1] < 0 else 1
+
+    def _seekers(self, queries: Points | None) -> tuple[Tree, int]:
+        """Queries for what is nearest, which must each meet their near points first."""
+        if queries is not None and _SCATTERED * len(queries) <= len(self):
+            return lone_leaves(self.metric.embed(queries)), len(queries)
+        return self._tree_of(queries)
 
     def _tree_of(self, queries: Points | None) -> tuple[Tree, int]:
         if queries is None:

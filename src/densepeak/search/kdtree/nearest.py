@@ -7,7 +7,7 @@ from densepeak.runtime.instructions import count_bits, flat, lowest_bit, scratch
 from densepeak.runtime.lanes import WIDTH, largest, load, minimum, smallest, store, where
 from densepeak.search.index import Neighbors
 from densepeak.search.kdtree.neighbors import nearest_leaf
-from densepeak.search.kdtree.tree import Tree
+from densepeak.search.kdtree.tree import Tree, leaf_size
 from densepeak.search.kdtree.walk import (
     WALK_GAPS,
     WALK_STATE,
@@ -28,7 +28,7 @@ def nearest_point(
     bound, best, ids = scratch(WIDTH, np.float64), scratch(WIDTH, np.float64), flat(tree.ids)
     for own in range(start, stop):
         walk = new_walk(tree, queries, own, state, gaps)
-        size = min(WIDTH, len(found.ids) - own * WIDTH)
+        size = leaf_size(queries, own)
         store(bound, 0, where((1 << size) - 1, np.inf, -1.0))
         store(best, 0, np.inf)
         while True:

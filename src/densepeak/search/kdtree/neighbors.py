@@ -1,7 +1,7 @@
 """The kernel that finds the k nearest points of each query.
 
 The nearest leaves go through a contest, which serves all the queries of a leaf at once. Beyond
-them few points are near enough, and those are inserted one by one.
+them few points are near enough, and those are inserted one by one, as all are for a lone query.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import Pointer, flat, lowest_bit, scratch, shifted
 from densepeak.runtime.lanes import WIDTH, Lanes, largest, load, minimum, store, where
-from densepeak.search.index import Neighbors
+from densepeak.search.index import MAX_POINTS, Neighbors
 from densepeak.search.kdtree.contest import (
     Contest,
     close_contest,
@@ -20,7 +20,7 @@ from densepeak.search.kdtree.contest import (
     open_contest,
     rank_points,
 )
-from densepeak.search.kdtree.tree import Tree, aligned_empty
+from densepeak.search.kdtree.tree import Tree, aligned_empty, leaf_size
 from densepeak.search.kdtree.walk import (
     WALK_GAPS,
     WALK_STATE,
@@ -109,20 +109,23 @@ def k_nearest(
     """Fill in the queries' rows of `found`."""
     state, gaps = scratch(WALK_STATE, np.int64), scratch(WALK_GAPS, np.float64)
     bound, distances = scratch(WIDTH, np.float64), scratch(WIDTH, np.float64)
-    (n, k), stride, ids = found.ids.shape, room.lists.ids.shape[1], flat(tree.ids)
+    k, stride, ids = found.ids.shape[1], room.lists.ids.shape[1], flat(tree.ids)
     all_nearest, all_numbers = shifted(room.lists.reduced, CHUNK), shifted(room.lists.ids, CHUNK)
     contest = room.contest
     for asking in range(start, stop):
         walk = new_walk(tree, queries, asking, state, gaps)
-        size, own = min(WIDTH, n - asking * WIDTH), asking if among_themselves else -1
+        size, own = leaf_size(queries, asking), asking if among_themselves else -1
         store(bound, 0, where((1 << size) - 1, np.inf, -1.0))
-        logged = _hold_contest(walk, contest, ids, own, load(bound, 0), space)
+        logged = _hold_contest(walk, contest, ids, own, load(bound, 0), space) if size > 1 else 0
         for lane in range(size):
             nearest, numbers = (
                 shifted(all_nearest, lane * stride),
                 shifted(all_numbers, lane * stride),
             )
-            close_contest(contest, logged, lane, nearest, numbers, stride - CHUNK)
+            for i in range(k if logged else 0, stride - CHUNK):
+                nearest[i], numbers[i] = np.inf, MAX_POINTS
+            if logged:
+                close_contest(contest, logged, lane, nearest, numbers, stride - CHUNK)
             bound[lane] = nearest[k - 1]
 
         while True:

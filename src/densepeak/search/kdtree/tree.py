@@ -92,6 +92,24 @@ def build_tree(points: Floats, workers: Workers) -> Tree:
     return tree
 
 
+def lone_leaves(queries: Floats) -> Tree:
+    """A leaf for each embedded query, and no nodes above them: it can ask, but not be searched."""
+    n, d = queries.shape
+    blocks, ids = aligned_empty(n, d, WIDTH), np.full(n * WIDTH, -1, np.int32)
+    blocks.fill(np.nan)
+    blocks[:, :, 0], ids[::WIDTH] = queries, np.arange(n)
+    corners = np.empty((-(-n // WIDTH), d, WIDTH))
+    group, lane = np.divmod(np.arange(n), WIDTH)
+    corners[group, :, lane] = queries
+    return Tree(blocks, ids, corners, corners, ids[:0])
+
+
+@inline
+def leaf_size(tree: Tree, leaf: int) -> int:
+    """The number of points in a leaf, which fill its first lanes."""
+    return int(count_bits(load(tree.ids, leaf * WIDTH) >= 0.0))
+
+
 def aligned_empty(*shape: int) -> Floats:
     """An array that starts on a cache line, so that no vector load straddles two."""
     size = math.prod(shape)

@@ -40,7 +40,7 @@ class Frame(NamedTuple):
 
     @staticmethod
     def around(rows: Floats) -> "Frame":
-        sample = rows[:: 1 + len(rows) // 63]
+        sample = rows[:: 1 + max(len(rows) // 63, min(len(rows) // 8, 32))]
         quarter = len(sample) // 4
         middle = np.sort(sample, axis=0)[quarter : len(sample) - quarter]
         center = middle[0] + (middle - middle[0]).mean(axis=0)
