@@ -38,6 +38,8 @@ from densepeak.search.kdtree.walk import (
 )
 from densepeak.search.space import Space
 
+_BLOCK = WIDTH * WIDTH  # all the pairs of two leaves
+
 
 @inline
 def next_leaf(
@@ -173,7 +175,8 @@ def sum_gaussian(
 ) -> None:
     """The sum of the weighted Gaussian terms. `mutual` needs weights that are all light."""
     state, gaps = scratch(WALK_STATE, np.int64), scratch(WALK_GAPS, np.float64)
-    theirs = scratch(WIDTH, np.float64)
+    theirs, near = scratch(WIDTH, np.float64), scratch(WIDTH, np.int64)
+    rows = scratch(_BLOCK, np.float64)
     weight, node_weight = flat(weights.by_position), flat(weights.by_node)
     for own in range(start, stop):
         walk = new_walk(tree, queries, own, state, gaps)
@@ -183,22 +186,27 @@ def sum_gaussian(
             if leaf < 0:
                 break
             points = leaf_to_queries(walk, leaf, space)[0] < gaussian.limit
-            store(theirs, 0, 0.0)
+            # Three short loops: in one long one, the processor would wait for each result in turn.
+            count = 0
             while points:
-                lane = lowest_bit(points)
+                lane = near[count] = lowest_bit(points)
                 points &= points - 1
                 reduced = queries_to_point(walk, leaf * WIDTH + lane, space)
-                if not reduced < gaussian.limit:
-                    continue
-                terms, copies = gaussian_terms(gaussian, reduced), weight[leaf * WIDTH + lane]
+                store(rows, count * WIDTH, reduced)
+                count += (reduced < gaussian.limit) != 0
+            for i in range(count):
+                terms = gaussian_terms(gaussian, load(rows, i * WIDTH))
+                store(rows, i * WIDTH, terms)
+                copies = weight[leaf * WIDTH + near[i]]
                 if copies <= LIGHT:
                     fraction = multiply_add(terms, copies, fraction)
                 else:
                     whole, fraction = add_heavy(whole, fraction, terms, copies)
-                if mutual:
-                    theirs[lane] = total(terms * load(weight, own * WIDTH))
             whole, fraction = carry(whole, fraction)
-            if mutual and leaf != own and load(theirs, 0) > 0.0:
+            if mutual and leaf != own and count:
+                store(theirs, 0, 0.0)
+                for i in range(count):
+                    theirs[near[i]] = total(load(rows, i * WIDTH) * load(weight, own * WIDTH))
                 _add(sums, leaf, broadcast(0.0), load(theirs, 0))
         _add(sums, own, whole, fraction)
 
