@@ -18,6 +18,9 @@ from sklearn.neighbors import KNeighborsTransformer
 from densepeak import ISDBSCAN, KRDBSCAN, RECORD, RNNDBSCAN
 from densepeak.methods.reverse import querying
 from densepeak.methods.reverse.graph import MAX_TIES
+from densepeak.runtime.workers import Workers
+from densepeak.search.choice import build_index
+from densepeak.search.metric import Metric
 
 
 def repaired(X, k):
@@ -71,6 +74,20 @@ def test_the_depth_that_pilots_choose_changes_no_label(monkeypatch, weighted):
     monkeypatch.setattr(querying, "_WORTH_PILOTS", 20)
     monkeypatch.setattr(querying, "_BATCH", 2000)
     assert_as_defined(KRDBSCAN(12).fit_predict(X, sample_weight=weights), expected)
+
+
+@pytest.mark.parametrize(("tied", "grows"), [(30, False), (400, True)])
+def test_longer_lists_fill_the_gaps_between_the_others_before_the_arrays_grow(tied, grows):
+    rng = np.random.default_rng(0)
+    X = np.unique(np.vstack([rng.random((400, 3)) * 5, -rng.integers(1, 7, (tied, 3))]), axis=0)
+    graph = querying.build_graph(build_index(X, Metric(), Workers()), np.ones(len(X)), 4)
+    starts, counts, ids, _ = graph.lists
+    assert counts.max() > 5
+    assert (len(ids) > 5 * len(X)) == grows
+    listed = [
+        sorted(ids[start : start + count]) for start, count in zip(starts, counts, strict=True)
+    ]
+    assert listed == [np.flatnonzero(row).tolist() for row in reference.build_graph(X, 4).knn]
 
 
 @pytest.mark.parametrize("rule", RULES)

@@ -26,22 +26,16 @@ class Lists(NamedTuple):
 
     @classmethod
     def of_rows(cls, ids: Ints, distances: Floats) -> "Lists":
-        """The lists that are the rows of two matrices."""
-        starts = np.arange(len(ids)) * ids.shape[1]
-        return cls(starts, count_listed(ids), ids.ravel(), distances.ravel())
+        """The rows of two matrices. Where a sparse graph has too few, a row ends in id -1."""
+        n, k = ids.shape
+        counts, short = np.full(n, k, np.int32), np.flatnonzero(ids[:, -1:] < 0)
+        counts[short] = (ids[short] >= 0).sum(axis=1)
+        return cls(np.arange(n) * k, counts, ids.ravel(), distances.ravel())
 
 
 def grain(n: int) -> int:
     """The grain of a pass over n lists. A few thousand are not worth a second thread."""
     return 512 if n > 8192 else 8192
-
-
-def count_listed(ids: Ints) -> Ints:
-    """The neighbours in each row. Where a sparse graph has too few, the row ends in -1."""
-    counts = np.full(len(ids), ids.shape[1], np.int32)
-    short = np.flatnonzero(ids[:, -1:] < 0)
-    counts[short] = (ids[short] >= 0).sum(axis=1)
-    return counts
 
 
 @inline

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from densepeak.methods.cutoff import spread_marks
-from densepeak.methods.lists import Lists, count_listed, in_blocks, nearest_others, usable_neighbors
+from densepeak.methods.lists import Lists, in_blocks, nearest_others, span, usable_neighbors
 from densepeak.methods.reverse.graph import MAX_TIES, Graph, extents, graph_at
 from densepeak.runtime.arrays import Floats, Ints
+from densepeak.runtime.compiler import kernel
+from densepeak.runtime.instructions import flat
 from densepeak.search.index import Index
 
 _PILOTS = 16  # These many points are asked first, to learn how long the lists are,
@@ -58,20 +60,14 @@ def best_depth(needs: Ints) -> int:
 
 
 def nearest_lists(index: Index, depth: int) -> Lists:
-    """Up to `depth` neighbours of each point, in arrays that own their memory and so can grow."""
-    depth = min(depth, len(index) - 1)
-    ids, distances = index.k_nearest(depth)
-    ids = np.require(ids, requirements=["C", "O"])
-    distances = np.require(distances, requirements=["C", "O"])
+    """Up to `depth` neighbours of each point."""
+    ids, distances = index.k_nearest(min(depth, len(index) - 1))
 
     def convert(rows: slice) -> None:
         distances[rows] = index.metric.distance(distances[rows])
 
     in_blocks(convert, distances.shape, index.workers)
-    counts = count_listed(ids)
-    for part in ids, distances:
-        part.resize(part.size, refcheck=False)
-    return Lists(np.arange(len(index)) * depth, counts, ids, distances)
+    return Lists.of_rows(ids, distances)
 
 
 def complete_graph(index: Index, lists: Lists, weights: Floats, k: int) -> Graph:
@@ -83,17 +79,42 @@ def complete_graph(index: Index, lists: Lists, weights: Floats, k: int) -> Graph
         return graph
     depth = best_depth(pilot_depths(index, weights, k, depth + 14, short))
     answers = list(_ask_until_whole(index, weights, k, short, depth))
-    starts, counts, ids, distances = graph.lists
-    end = len(ids) + sum(found.ids.size for found in answers)
-    for part in ids, distances:
-        part.resize(end, refcheck=False)
+    graph.lists.counts[short] = 0
+    lists = _with_room(graph.lists, sum(found.ids.size for found in answers))
+    starts, counts, ids, distances = lists
+    end = len(ids)
     while answers:
         found = answers.pop()
         added = slice(end - found.ids.size, end)
         ids[added], distances[added], end = found.ids.ravel(), found.distances.ravel(), added.start
         starts[found.points] = end + np.arange(len(found.points)) * found.ids.shape[1]
         counts[found.points], graph.limits[found.points] = found.counts, found.limits
-    return graph._replace(bounded=bool(counts.max() >= MAX_TIES))
+    return graph._replace(lists=lists, bounded=bool(counts.max() >= MAX_TIES))
+
+
+def _with_room(lists: Lists, room: int) -> Lists:
+    """The same lists with this many free entries at the end, in the same arrays if gaps allow."""
+    if len(lists.ids) - lists.counts.sum() >= room:
+        _close_gaps(lists, room)
+        return lists
+    ids, distances = (np.pad(part, (0, room)) for part in lists[2:])
+    return lists._replace(ids=ids, distances=distances)
+
+
+@kernel
+def _close_gaps(lists: Lists, room: int) -> None:
+    """Move as few of the last lists together as will free this many entries behind them."""
+    point, taken = len(lists.starts) - 1, np.int64(lists.counts[-1])
+    while len(lists.ids) - lists.starts[point] - taken < room:
+        point -= 1
+        taken += lists.counts[point]
+    ids, distances, end = flat(lists.ids), flat(lists.distances), lists.starts[point]
+    for i in range(point, len(lists.starts)):
+        first, stop = span(lists, i)
+        lists.starts[i] = end
+        for entry in range(first, stop):
+            ids[end], distances[end] = ids[entry], distances[entry]
+            end += 1
 
 
 def _longest(index: Index, k: int) -> int:
