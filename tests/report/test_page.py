@@ -10,7 +10,8 @@ from samples import blobs
 from scipy.spatial.distance import pdist, squareform
 
 from densepeak import DPC, FKNNDPC, SDPC
-from densepeak.plot.picker import peaks, scene
+from densepeak.estimators import inspection
+from densepeak.plot.picker import scene
 from densepeak.report import render_report
 from densepeak.report.diagnostics import center_silhouettes
 
@@ -101,8 +102,8 @@ def test_awkward_data(report, run):
 
 
 def test_more_separate_peaks_than_candidates(report, run, monkeypatch):
-    monkeypatch.setattr(peaks, "_CANDIDATES", 3)
-    monkeypatch.setattr(peaks, "_LISTED_COUNTS", 3)
+    monkeypatch.setattr(inspection, "_CANDIDATES", 3)
+    monkeypatch.setattr(inspection, "_LISTED_COUNTS", 3)
     np.save("data.npy", np.vstack([blobs(50, centers=1) + 1000 * i for i in range(12)]))
     page = report("data.npy -k 2")
     assert run(page.code()) == page.saved_labels() == page.labels

@@ -8,7 +8,8 @@ import pytest
 from samples import blobs
 
 from densepeak import DPC
-from densepeak.plot.picker import peaks, scene
+from densepeak.estimators import inspection
+from densepeak.plot.picker import scene
 from densepeak.report import render_report
 
 EXACT = [
@@ -78,7 +79,7 @@ def test_a_pick_is_exact_or_called_a_preview(report, run, frame, flags):
 
 @pytest.mark.parametrize("flags", EXACT[:1] + EXACT[3:4])
 def test_sizes_stay_exact_when_the_page_holds_few_rows(report, run, frame, flags, monkeypatch):
-    monkeypatch.setattr(peaks, "_CANDIDATES", 25)
+    monkeypatch.setattr(inspection, "_CANDIDATES", 25)
     monkeypatch.setattr(scene, "_SHOWN", 200)
     page = report(f"data.csv {flags}")
     assert "A sample of 200 of the 889 rows" in page.find(".map .caption").text_content()

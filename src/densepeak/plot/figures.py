@@ -80,8 +80,7 @@ def explore(model: Any, X: Any = None) -> Any:
     X : array-like of shape (n_samples, n_columns), optional
         As in `clusters`.
     """
-    from densepeak.plot.picker.peaks import MOST_CENTERS
-    from densepeak.plot.picker.scene import Scene
+    from densepeak.plot.picker.scene import MOST_CENTERS, Scene
 
     try:
         from densepeak.plot.widget import Explorer

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
+from densepeak.estimators.inspection import own_rows
 from densepeak.plot.projection import Plane, project
 from densepeak.runtime.arrays import Floats, Points
 
@@ -23,16 +24,9 @@ def require(model: Any, attribute: str, picture: str) -> None:
 def fitted_table(model: Any, X: Any) -> Points:
     """The rows that were fitted, as numbers: X, or else the model's own copy."""
     if X is None:
-        rows = getattr(model, "_rows", None)
-        own = rows is not None and getattr(model, "metric", None) != "precomputed"
-        if (
-            rows is None
-            or not own
-            or rows.inverse.min() < 0
-            or rows.points.shape[1] != model.n_features_in_
-        ):
+        if (rows := own_rows(model)) is None:
             raise ValueError(f"this {type(model).__name__} does not keep all its rows: pass X")
-        return rows.points[rows.inverse]
+        return rows
     table = check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X")
     if table.shape[0] != len(model.labels_):
         raise ValueError(

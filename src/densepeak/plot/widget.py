@@ -20,10 +20,10 @@ class Explorer(anywidget.AnyWidget):
 
     def __init__(self, model: Any, scene: Scene) -> None:
         super().__init__(scene=scene.describe(other_cuts=False))
-        self.model, self._scene, self._tree = model, scene, model._tree
+        self.model, self._scene, self._delta = model, scene, model.delta_
         self.observe(self._recut, "pick")
 
     def _recut(self, change: Any) -> None:
-        if self.model._tree is not self._tree:
+        if self.model.delta_ is not self._delta:
             raise RuntimeError("the model has been fitted again: call plot.explore again")
         self.cut = {**self._scene.cut(self.model.recut(**self.pick)), "pick": self.pick}

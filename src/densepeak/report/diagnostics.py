@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from densepeak.plot.figures import decision_graph
 from densepeak.plot.palette import GREY, INK, MUTED, colors
-from densepeak.plot.picker.peaks import MOST_CENTERS
+from densepeak.plot.picker.scene import MOST_CENTERS
 from densepeak.plot.projection import sample
 from densepeak.runtime.arrays import Floats
 

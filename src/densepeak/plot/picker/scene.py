@@ -9,14 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from densepeak.estimators.inspection import find_basins
+from densepeak.methods.basins import Basins
 from densepeak.plot.drawing import DELTA, DENSITY
 from densepeak.plot.palette import GREY, PALETTE
-from densepeak.plot.picker.peaks import MOST_CENTERS, Basins, find_basins, floor_of
 from densepeak.plot.picker.profiles import choose_profiles
 from densepeak.plot.projection import Plane, sample
 from densepeak.plot.reading import center_points
 from densepeak.runtime.arrays import Floats, Ints, Points
 
+MOST_CENTERS = 5000
+_FLOOR_STEPS = 256
 _SHOWN = 100_000  # rows in the cluster plot
 _CLOUD = 20_000  # rows behind the candidates in the decision graph
 _STORED_CUTS = 30
@@ -89,7 +92,7 @@ class Scene:
     def _peaks(self, basins: Basins) -> dict[str, Any]:
         model = self._model
         others = np.zeros(len(self._rows), bool)
-        others[model._tree_rows().first] = True
+        others[basins.eligible] = True
         others[basins.rows] = False
         density = model.density_[others]
 
@@ -100,7 +103,7 @@ class Scene:
             if option == "min_prominence":  # It must pass no row that is not a peak.
                 floor = np.array([np.inf]), rest.max(initial=0.0, keepdims=True)
             else:
-                floor = floor_of(density, rest)
+                floor = _floor_of(density, rest)
             return {
                 "option": option,
                 "name": name,
@@ -112,7 +115,6 @@ class Scene:
         graphs = [graph("min_delta", DELTA, model.delta_)]
         if hasattr(model, "prominence_"):
             graphs.insert(0, graph("min_prominence", "Prominence", model.prominence_))
-        automatic = model._tree_rows().first[model._choose_centers(None)]
         return {
             "name": DENSITY,
             "rows": pack(self._rows[basins.rows]),
@@ -125,10 +127,23 @@ class Scene:
             "borders": [pack(column) for column in basins.borders],
             "ranked": basins.ranked,
             "counts": {str(count): each.tolist() for count, each in basins.counts.items()},
-            "automatic": _positions(basins, automatic),
+            "automatic": _positions(basins, basins.automatic),
             "exact": basins.exact,
             **self._parts(basins.part, len(basins.basin)),
         }
+
+
+def _floor_of(density: Floats, height: Floats) -> tuple[Floats, Floats]:
+    """Steps that lie on or above these points: where each ends, and the most height from its start.
+
+    Thresholds above the steps pass none of the points.
+    """
+    if not len(density):
+        return np.empty(0), np.empty(0)
+    ends = np.linspace(density.min(), density.max(), _FLOOR_STEPS + 1)[1:]
+    highest = np.full(_FLOOR_STEPS, -np.inf)
+    np.maximum.at(highest, np.searchsorted(ends, density), height)
+    return ends, np.maximum.accumulate(highest[::-1])[::-1]
 
 
 def _positions(basins: Basins, rows: Ints) -> list[int] | None:
