@@ -5,12 +5,15 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import KNeighborsTransformer
 
+from benchmarks.areas.density_peaks import fast_hdbscan
 from benchmarks.areas.peaks import fit, pykdtree_query, rand_index
 from benchmarks.data import blobs, cloud, labelled, public, size, spatially_sorted
 from benchmarks.harness import Case, Contender
+from benchmarks.shapes import lattice, uniform
 from densepeak import DPCKNN, FKNNDPC, ISDBSCAN, KRDBSCAN, RECORD, RNNDBSCAN, kneighbors
 
 K = 16
@@ -27,6 +30,16 @@ def sklearn_ann(X):
 
     graph = KNeighborsTransformer(n_neighbors=K, n_jobs=-1).fit_transform(X)
     return RnnDBSCAN(n_neighbors=K, input_guarantee="kneighbors").fit(graph)
+
+
+def with_radius(X):
+    """DBSCAN is given the radius at which half of the rows are cores, as with K here."""
+    return X, np.median(kneighbors(X, K)[0][:, -1]) * (1 + 1e-9)
+
+
+def dbscan(data):
+    X, radius = data
+    return DBSCAN(radius, min_samples=K + 1, n_jobs=-1 if len(X) > 5000 else 1).fit(X)
 
 
 def noisy_clusters(n, d, variances):
@@ -67,18 +80,35 @@ def chosen(_, model):
 def cases():
     fixed, automatic = fit(KRDBSCAN, n_neighbors=K), fit(KRDBSCAN, "automatic K", chosen)
     relatives = [fit(kind, n_neighbors=K) for kind in (RNNDBSCAN, ISDBSCAN, RECORD)]
-    peer = Contender("sklearn-ann", sklearn_ann, agrees=rand_index)
+    peers = [
+        Contender("sklearn-ann", sklearn_ann, agrees=rand_index),
+        Contender("scikit-learn DBSCAN", dbscan, with_radius),
+    ]
+    untuned = Contender("fast_hdbscan", fast_hdbscan)
+    for data, n, d in (blobs, 200, 2), (blobs, 20_000, 2), (lattice, 20_000, 8):
+        name = f"K = 16, {data.__name__}, {size(n, d)}"
+        yield Case(name, partial(data, n, d), [fixed, automatic, *peers, untuned])
+    for data, n, d in (blobs, 200, 768), (cloud, 10_000, 768):
+        name = f"K = 16, {data.__name__}, {size(n, d)}"
+        yield Case(name, partial(data, n, d), [fixed, automatic, *peers])
+    alone = fit(KRDBSCAN, "one thread", n_neighbors=K, n_jobs=1)
     query = Contender("pykdtree, query only", pykdtree_query, spatially_sorted)
-    yield Case("K = 16, 100k x 2", partial(blobs, 10**5, 2), [fixed, automatic, *relatives, peer])
-    yield Case("K = 16, 1M x 2", partial(blobs, 10**6, 2), [fixed, automatic, query])
-    yield Case("K = 16, 10M x 3", partial(blobs, 10**7, 3), [fixed], large=True)
+    everyone = [fixed, automatic, alone, *relatives, query]
+    yield Case("K = 16, blobs, 1M x 2", partial(blobs, 10**6, 2), everyone)
+    yield Case("K = 16, blobs, 10M x 3", partial(blobs, 10**7, 3), [fixed], large=True)
     for name in ("large/geonames_cities", "papers/letter"):
         yield Case(f"K = 16, {name}", partial(public, name), [fixed, automatic])
 
     graph = Contender("kneighbors", lambda X: kneighbors(X, K))
     peaks = [fit(kind, n_clusters=20, n_neighbors=K) for kind in (DPCKNN, FKNNDPC)]
-    for data, n, d in (blobs, 10**6, 2), (blobs, 200_000, 8), (cloud, 20_000, 128):
-        yield Case(f"peaks, {size(n, d)}", partial(data, n, d), [graph, *peaks])
+    for data, n, d in (
+        (blobs, 10**6, 2),
+        (uniform, 10**6, 2),
+        (blobs, 200_000, 8),
+        (cloud, 20_000, 128),
+    ):
+        name = f"peaks, {data.__name__}, {size(n, d)}"
+        yield Case(name, partial(data, n, d), [graph, *peaks])
 
     contender = Contender("KRDBSCAN", mean_quality, agrees=lambda verdict, _: verdict)
     yield Case("automatic K, public sets", small_public_sets, [contender])

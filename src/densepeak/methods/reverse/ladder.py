@@ -1,7 +1,6 @@
 """Choosing K: cluster on a ladder of values, all from one neighbour query."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,8 +24,8 @@ from densepeak.runtime.instructions import flat
 from densepeak.runtime.workers import Workers
 from densepeak.search.index import Index
 
-SAMPLE_ROWS = 2**13  # Partitions are compared on at most this many rows.
-CONTACT = 10  # A row touches another cluster if that has one of this many nearest rows.
+_SAMPLE_ROWS = 2**13  # Partitions are compared on at most this many rows.
+_CONTACT = 10  # A row touches another cluster if that has one of this many nearest rows.
 _UNBROKEN = 12  # At a lower K, chance gaps in a line can leave its graph in pieces.
 _FINE_POINTS = 2**14  # Beyond this, the ladder is coarse.
 _EDGES = 2**22  # The ladder stops where the graph has this many edges,
@@ -36,76 +35,89 @@ _LEAST_TOP = 45  # but not below this K, well above where uniform data in a plan
 _SIDE_BY_SIDE = range(2**17, 2**25)
 
 
-def ladder(n_points: int, most: int) -> list[int]:
-    """The values to try, rising: from 4 by quarters of an octave, or from 8 by halves, to 128."""
-    steps = np.arange(8, 29) if n_points <= _FINE_POINTS else np.arange(12, 29, 2)
-    top = min(most, max(_LEAST_TOP, _EDGES // n_points))
-    return [k for k in np.round(2 ** (steps / 4)).astype(int).tolist() if k <= top] or [max(top, 1)]
+class _Ladder(NamedTuple):
+    """The values of K to try, and the graph of the last, whose lists hold those of the others."""
+
+    rungs: list[int]
+    stride: int  # how many rows a step of K counts
+    top: Graph
+
+    def graph(self, k: int, workers: Workers) -> Graph:
+        if k == self.rungs[-1]:
+            return self.top
+        lists, weights = self.top.lists, self.top.weights
+        return graph_at(lists, weights, self.stride * k, len(weights), workers)
 
 
 def choose_clustering(index: Index, weights: Floats, rule: Rule) -> tuple[Graph, Clustering]:
     """The graph at the chosen K, and its clusters, of which those made by chance are merged."""
-    n, workers = len(index), index.workers
-    top, rungs, stride = _top_graph(index, weights)
-
-    def at(k: int, workers: Workers = workers) -> Graph:
-        return graph_at(top.lists, weights, k, n, workers) if k < top.k else top
-
-    say = np.minimum(weights, top.k)  # One huge heap must not drown the other rows.
-    sample, copies = spread_sample(say, min(SAMPLE_ROWS, int(say.sum())))
-    close = min(stride * CONTACT, top.k, int(weights.sum()) // 4 + 1)
-    contacts = top.lists._replace(starts=top.lists.starts[sample], counts=top.lists.counts[sample])
-    counts = extents(contacts, weights[sample], weights, close, n, workers)[0]
-    contacts = contacts._replace(counts=counts)
-
-    def climb(k: int, workers: Workers) -> tuple[Clustering, tuple[Any, ...]]:
-        graph = at(stride * k, workers)
-        found = rule.cluster(LocalSteps(graph, workers))
-        labels, around = found.labels, _look_around(contacts, sample, found.labels)
-        return found, (labels.max() + 1, labels[sample], graph.limits[sample], *around)
-
-    clusterings, seen = zip(*_each_rung(climb, rungs, len(top.lists.ids), workers), strict=True)
-    survey = Survey(np.array(rungs), copies, *map(np.array, zip(*seen, strict=True)))
+    n, workers, ladder = len(index), index.workers, _build_ladder(index, weights)
+    clusterings, survey = _climb(ladder, rule, workers)
     chosen, stands = choose_rung(survey)
-    graph, found = at(stride * rungs[chosen]), clusterings[chosen]
+    graph, found = ladder.graph(ladder.rungs[chosen], workers), clusterings[chosen]
+    del clusterings
     if n > FEW_HEAPS and found.cores.max() > 0 and is_line(survey):
-        k = max(rungs[chosen], min(_UNBROKEN, n // 6, rungs[-1]))
-        return graph, join_pieces(at(stride * k), found)
+        k = max(ladder.rungs[chosen], min(_UNBROKEN, n // 6, ladder.rungs[-1]))
+        return graph, join_pieces(ladder.graph(k, workers), found)
     return graph, found if stands else Clustering(*(np.minimum(labels, 0) for labels in found))
 
 
-def _top_graph(index: Index, weights: Floats) -> tuple[Graph, list[int], int]:
-    """The graph of the top rung, the rungs, and how many rows a step of K counts."""
+def _build_ladder(index: Index, weights: Floats) -> _Ladder:
     n, n_rows = len(index), weights.sum()
     most = usable_neighbors(int(n_rows) // 2 - 1, index, n_rows)  # room for two clusters
-    for top in reversed(ladder(n, most)):
+    deepest = min(_EDGES // n, _DEEPEST)
+    for top in reversed(_rungs(n, min(most, max(_LEAST_TOP, deepest)))):
         needs = pilot_depths(index, np.ones(n), top, top + 1)
-        if top <= _LEAST_TOP or needs.max() - 1 <= min(_EDGES // n, _DEEPEST):
+        if top <= _LEAST_TOP or needs.max() - 1 <= deepest:
             break
     lists = nearest_lists(index, best_depth(needs))
     stride = _stride(lists, weights)
-    rungs = ladder(n, min(top, most // stride))
-    return complete_graph(index, lists, weights, stride * rungs[-1]), rungs, stride
+    rungs = _rungs(n, min(top, most // stride))
+    return _Ladder(rungs, stride, complete_graph(index, lists, weights, stride * rungs[-1]))
 
 
-def _each_rung(
-    climb: Callable[[int, Workers], Any], rungs: list[int], edges: int, workers: Workers
-) -> list[Any]:
-    """Threads take whole rungs, or else share each of a rung's many short passes."""
-    results: list[Any] = [None] * len(rungs)
-    together = min(workers.threads, len(rungs)) if edges in _SIDE_BY_SIDE else 1
-    each = workers._replace(threads=workers.threads // together)
+def _rungs(n_points: int, top: int) -> list[int]:
+    """Rising: from 4 by quarters of an octave, or from 8 by halves, to `top` or 128."""
+    steps = np.arange(8, 29) if n_points <= _FINE_POINTS else np.arange(12, 29, 2)
+    return [k for k in np.round(2 ** (steps / 4)).astype(int).tolist() if k <= top] or [max(top, 1)]
 
-    def climb_some(start: int, stop: int) -> None:
-        results[start:stop] = (climb(k, each) for k in rungs[start:stop])
 
-    Workers(together).run(climb_some, len(rungs))
-    return results
+def _climb(ladder: _Ladder, rule: Rule, workers: Workers) -> tuple[list[Clustering], Survey]:
+    """Cluster on each rung. Threads take whole rungs, or else share each of a rung's passes."""
+    rungs, top = ladder.rungs, ladder.top
+    say = np.minimum(top.weights, top.k)  # One huge heap must not drown the other rows.
+    sample, copies = spread_sample(say, min(_SAMPLE_ROWS, int(say.sum())))
+    contacts = _contacts(ladder, sample, workers)
+    together = min(workers.threads, len(rungs)) if len(top.lists.ids) in _SIDE_BY_SIDE else 1
+    each = Workers(workers.threads // together)
+    clusterings: dict[int, Clustering] = {}
+    seen: dict[int, tuple[Any, ...]] = {}
+
+    def cluster(start: int, stop: int) -> None:
+        for k in rungs[start:stop]:
+            graph = ladder.graph(k, each)
+            clusterings[k] = rule.cluster(LocalSteps(graph, each))
+            labels = clusterings[k].labels
+            around = _look_around(contacts, sample, labels)
+            seen[k] = labels.max() + 1, labels[sample], graph.limits[sample], *around
+
+    workers._replace(threads=together).run(cluster, len(rungs), label="choosing K")
+    columns = map(np.array, zip(*(seen[k] for k in rungs), strict=True))
+    return [clusterings[k] for k in rungs], Survey(np.array(rungs), copies, *columns)
+
+
+def _contacts(ladder: _Ladder, sample: Ints, workers: Workers) -> Lists:
+    """A list of close neighbours for each of these points."""
+    lists, weights = ladder.top.lists, ladder.top.weights
+    close = min(ladder.stride * _CONTACT, ladder.top.k, int(weights.sum()) // 4 + 1)
+    lists = lists._replace(starts=lists.starts[sample], counts=lists.counts[sample])
+    counts, _ = extents(lists, weights[sample], weights, close, len(weights), workers)
+    return lists._replace(counts=counts)
 
 
 @kernel
 def _look_around(contacts: Lists, points: Ints, labels: Ints) -> tuple[Ints, Bools]:
-    """A survey's `filled` and `touching`, from a list of close neighbours for each point."""
+    """A survey's `filled` and `touching`."""
     filled, touching = np.empty(len(points), np.int32), np.empty(len(points), np.bool_)
     for i in range(len(points)):
         fetch(contacts, min(i + AHEAD, len(points) - 1), True)

@@ -97,7 +97,7 @@ def _with_room(lists: Lists, room: int) -> Lists:
     if len(lists.ids) - lists.counts.sum() >= room:
         _close_gaps(lists, room)
         return lists
-    ids, distances = (np.pad(part, (0, room)) for part in lists[2:])
+    ids, distances = np.pad(lists.ids, (0, room)), np.pad(lists.distances, (0, room))
     return lists._replace(ids=ids, distances=distances)
 
 
