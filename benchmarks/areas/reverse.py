@@ -101,12 +101,8 @@ def cases():
 
     graph = Contender("kneighbors", lambda X: kneighbors(X, K))
     peaks = [fit(kind, n_clusters=20, n_neighbors=K) for kind in (DPCKNN, FKNNDPC)]
-    for data, n, d in (
-        (blobs, 10**6, 2),
-        (uniform, 10**6, 2),
-        (blobs, 200_000, 8),
-        (cloud, 20_000, 128),
-    ):
+    tables = (blobs, 10**6, 2), (uniform, 10**6, 2), (blobs, 200_000, 8), (cloud, 20_000, 128)
+    for data, n, d in tables:
         name = f"peaks, {data.__name__}, {size(n, d)}"
         yield Case(name, partial(data, n, d), [graph, *peaks])
 

@@ -8,7 +8,7 @@ from densepeak.distributed.engines.base import ALONE, Channel, Task
 from densepeak.distributed.engines.batches import concatenate, take
 from densepeak.distributed.stages.placing import Cloud, locate, partition_of, position_of
 from densepeak.distributed.stages.waves import Demand, Wave, ask_around, trial_wave
-from densepeak.methods.lists import TIE
+from densepeak.methods.lists import TIE, nearest_others
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat
@@ -188,10 +188,7 @@ def _nearest(index: Index, queries: Floats | None, depth: Depth, limits: Floats 
     while length < most and len(rows := rows[reduced[:, -1] <= limits[rows]]):
         length = min(2 * length + 8, most)
         if queries is None:
-            ids, reduced = index.k_nearest(length + 1, index.points[rows])
-            others = np.argsort(ids == rows[:, None], axis=1, kind="stable")[:, :-1]
-            ids = np.take_along_axis(ids, others, 1)
-            reduced = np.take_along_axis(reduced, others, 1)
+            ids, reduced = nearest_others(index, rows, length)
         else:
             ids, reduced = index.k_nearest(length, queries[rows])
         lists = lists.replaced(rows, Lists.of_rows(Neighbors(ids, reduced)))
