@@ -263,8 +263,9 @@ def test_a_score_survives_huge_weights_and_rows():
 
 @pytest.mark.parametrize("refine", [False, True])
 @pytest.mark.parametrize("name", SAMPLES)
-def test_iterating_without_python_changes_no_bit(monkeypatch, name, refine):
+def test_the_assigner_changes_no_bit(monkeypatch, name, refine):
     fits = []
+    monkeypatch.setattr("densepeak.search.centers.choice._FEW_VISITS", 0)
     for limit in (0, 2**40):
         monkeypatch.setattr("densepeak.search.centers.choice._LITTLE_WORK", limit)
         fits.append(NDKMeans(4, refine=refine).fit(SAMPLES[name]))

@@ -1,17 +1,14 @@
-"""What a source answers merges over partitions, and a survey costs nothing in accuracy."""
+"""What a source answers merges over partitions."""
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-from reference.ndk import _squared
+from numpy.testing import assert_array_equal
 from samples import blobs
 
 from densepeak.methods.kmeans.fitting import Plan, fit_kmeans
 from densepeak.methods.kmeans.source import LocalSource, Top
-from densepeak.methods.kmeans.survey import Surveyor
 from densepeak.runtime.workers import Workers
 from densepeak.search.centers.extent import Extent
-from densepeak.search.centers.sums import frame_for
 
 
 class Partitions:
@@ -59,24 +56,3 @@ def test_partitions_change_no_bit(d, way):
     assert (one.inertia, one.n_iter) == (other.inertia, other.n_iter)
     if way == "default":
         assert split.rounds <= other.n_iter + 5
-
-
-@pytest.mark.parametrize("d", [2, 130])
-def test_a_survey_that_reuses_clusters_equals_a_fresh_one(d):
-    source, rng = source_of(blobs(2000, d, 30)), np.random.default_rng(0)
-    frame = frame_for(source.extent())
-    surveyor, centers = Surveyor(source, frame), source.points[::50].copy()
-    for turn in range(12):
-        centers = np.vstack([centers[:40], source.points[rng.integers(2000, size=turn % 3)] + 0.1])
-        centers[rng.integers(40)] += 0.5
-        found = surveyor.survey(centers, utilities=turn % 2 == 1)
-    fresh = Surveyor(source, frame).survey(centers, utilities=True)
-    for ours, theirs in zip(found, fresh, strict=True):
-        assert_array_equal(ours, theirs)
-
-    squared, weights = _squared(source.points, centers), frame.scaled(source.weights)
-    labels, least = squared.argmin(axis=1), squared.min(axis=1)
-    second = np.take_along_axis(squared, found.heirs[labels], axis=1).min(axis=1)
-    assert_array_equal(found.heirs, _squared(centers, centers).argsort(axis=1)[:, 1:9])
-    assert_allclose(found.errors, np.bincount(labels, weights * least, len(centers)))
-    assert_allclose(found.utilities, np.bincount(labels, weights * (second - least), len(centers)))

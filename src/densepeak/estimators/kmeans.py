@@ -17,7 +17,7 @@ from densepeak.methods.kmeans.source import LocalSource
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.centers.direct import as_blocks, center_distances, own_errors
 from densepeak.search.centers.nearest import nearest_centers
-from densepeak.search.centers.sums import exact_sum
+from densepeak.search.centers.sums import exact_sum, weight_scale
 from densepeak.search.metric import Metric, safe_scale
 from densepeak.search.rows import distinct_rows
 
@@ -103,7 +103,7 @@ class NDKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):  #
         k = cap_clusters(plan.k, len(rows.points))
         start = None if plan.start is None or k < plan.k else metric.embed(plan.start)
 
-        source = LocalSource(rows.points, rows.weights, workers)
+        source = LocalSource(rows.points, rows.weights, workers, plan.passes)
         found = fit_kmeans(source, source.extent(), plan._replace(k=k, start=start), workers)
         self.cluster_centers_ = found.centers / metric.scale
         self.inertia_ = found.inertia / metric.scale / metric.scale
@@ -135,14 +135,14 @@ class NDKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):  #
         weights = check_weights(sample_weight, len(table), whole=False)
         table, largest, weights = _weighed_rows(table, largest, weights)
         points, centers, scale = self._beside_centers(table, largest)
-        errors, heaviest = np.empty(len(points)), 0
-        args = points, centers, self._nearest(table, largest), errors
-        self._workers().run(own_errors, len(points), *args, grain=1 + 2**17 // points.shape[1])
+        errors = own_errors(points, centers, self._nearest(table, largest), self._workers())
+        exponent = -2 * int(math.log2(scale))
         if weights is not None:
-            heaviest = math.frexp(weights.max())[1]
-            errors *= np.ldexp(weights, -heaviest)
+            factor = weight_scale(weights.max())
+            errors *= weights * factor
+            exponent -= int(math.log2(factor))
         with np.errstate(over="ignore"):
-            return -float(np.ldexp(float(exact_sum(errors)), heaviest - 2 * int(math.log2(scale))))
+            return -float(np.ldexp(float(exact_sum(errors)), exponent))
 
     @property
     def _n_features_out(self) -> int:

@@ -102,7 +102,7 @@ class CloudSource:
 def _visit(
     task: Task, points: Floats, weights: Floats, metric: Metric, question: Callable[..., Any]
 ) -> Any:
-    return question(task, LocalSource(metric.embed(points), weights, ALONE))
+    return question(task, LocalSource(metric.embed(points), weights, ALONE, passes=1))
 
 
 def _answer(question: str, arguments: tuple[Any, ...], task: Task, own: LocalSource) -> Any:

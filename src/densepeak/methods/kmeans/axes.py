@@ -5,17 +5,11 @@ import math
 import numpy as np
 
 from densepeak.runtime.arrays import Floats
-from densepeak.runtime.compiler import inline, kernel
-from densepeak.runtime.instructions import Pointer, flat, shifted
-from densepeak.search.centers.vectors import dot
+from densepeak.runtime.compiler import kernel
+from densepeak.runtime.instructions import flat, shifted
+from densepeak.search.centers.vectors import add_multiple, dot
 
 _ROUNDS = 6
-
-
-@inline
-def _add_multiple(target: Pointer, row: Pointer, factor: float, d: int) -> None:
-    for axis in range(d):
-        target[axis] += factor * row[axis]
 
 
 @kernel
@@ -53,9 +47,9 @@ def leading_axes(residuals: Floats, weights: Floats, count: int) -> tuple[Floats
                 along = dot(row, flat(axis), d)
                 squares[number] += weights[i] * along * along
                 if turn < _ROUNDS:
-                    _add_multiple(flat(pull), row, weights[i] * along, d)
+                    add_multiple(flat(pull), row, weights[i] * along, d)
                 else:
-                    _add_multiple(row, flat(axis), -along, d)
+                    add_multiple(row, flat(axis), -along, d)
     return axes, squares
 
 

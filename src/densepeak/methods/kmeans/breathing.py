@@ -2,120 +2,184 @@
 
 A breath adds centres, runs Lloyd's iterations, takes as many away where they are least useful, and
 runs them again. The other centres keep their numbers, and stay put unless a move pays, so the
-assigner and the survey work only where the breath stirs.
+assigner works only where the breath stirs.
 """
 
 import itertools
 import math
+from operator import attrgetter
 
 import numpy as np
 
-from densepeak.methods.kmeans.axes import leading_axes
-from densepeak.methods.kmeans.lloyd import Stop, lloyd
+from densepeak.methods.kmeans.cells import split
+from densepeak.methods.kmeans.compact import CompactSurveyor
+from densepeak.methods.kmeans.lloyd import Course
 from densepeak.methods.kmeans.progress import counter
 from densepeak.methods.kmeans.source import LocalSource
 from densepeak.methods.kmeans.survey import Survey, Surveyor
-from densepeak.runtime.arrays import Floats
+from densepeak.runtime.arrays import Floats, Ints
+from densepeak.runtime.compiler import kernel
+from densepeak.runtime.instructions import flat, shifted
 from densepeak.search.centers.sums import Frame
+from densepeak.search.centers.vectors import squared_gap
 
 # A centre moves if that gains this share of a cluster's mean error.
-_BREATHING_IN, _BREATHING_OUT, _POLISHING = 0.1, 5e-4, 3e-5
-_NEAR = 0.03  # Centres this share of it above the best inertia are still worth going on from.
+_BREATHING_IN, _BREATHING_OUT, _POLISHING = 0.02, 5e-4, 3e-5
+# Centres this share of it above the best inertia are still worth going on from, or keeping.
+_NEAR, _IN_THE_RUNNING = 0.03, 0.1
 _GAIN = 1e-4  # A breath succeeds if it takes this share off the best inertia.
-_PATIENCE = 25  # Leaping ends after this many failures in a row.
-_AXIS_POINTS = 256  # A cluster's principal axis is that of about this many of its points.
+_PATIENCE = 25  # Leaping ends after this many failures in a row, or 3k if that is less.
+_APART = 16  # No breath helps once the loss of any centre costs this many of the worst errors.
+_FINALISTS = 4
+_LONGEST_RUN = 300  # iterations, during which Ctrl-C may not be seen
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-def breathe(source: LocalSource, frame: Frame, centers: Floats, max_iter: int) -> Survey:
-    """The best centres that breathing finds from these."""
-    search, k = _Search(source, frame, centers, max_iter), len(centers)
-    room = min(k, len(source.points) - k) if k > 1 else 0
-    with counter("breaths", source.workers.verbose) as count:
-        # Splits even out the error among the clusters.
-        depth = min(max(5, k // 10), room)
-        while depth and search.best.inertia:
-            if not search.breathe(_split(search.surveyor, search.now, depth), protect_new=False):
-                depth -= max(depth // 4, 1)
-            count()
+class Search:
+    """The centres that breathing has come to, and the best that it has seen.
 
-        # Leaps reach what no split does: a few far points, or another way to cut the same shape.
-        sizes = itertools.cycle(range(1, 1 + min(max(3, k // 20), room)))
-        shares = (draw * _GOLDEN % 1 for draw in itertools.count(1))
-        failures = 0
-        while room and failures < _PATIENCE and search.best.inertia:
-            if not search.is_near():
-                search.now = search.surveyor.survey(search.best.centers)
-            added = search.surveyor.misfits_at(list(itertools.islice(shares, next(sizes))))
-            success = search.breathe(np.concatenate([search.now.centers, added]), protect_new=True)
-            failures = 0 if success else failures + 1
-            count()
-    return search.best
+    It settles the first two starts. After that it begins nothing once its passes are spent.
+    """
+
+    def __init__(
+        self,
+        source: LocalSource,
+        frame: Frame,
+        k: int,
+        max_iter: int,
+        passes: float,
+        starts: list[Floats],
+    ) -> None:
+        self._source, self._frame, self._surveyor = source, frame, _surveyor_for(source, frame, k)
+        self._k, self._max_iter, self._passes = k, min(max_iter, _LONGEST_RUN), passes
+        self._room = min(k, len(source.points) - k) if k > 1 else 0  # for more centres
+        self.best = self._surveyor.settle(starts[0], Course(1), utilities=False)[0]
+        self.best = self._settle(self.best.centers, _POLISHING, utilities=True)
+        self.finalists = [self.best]  # the best few that differ in inertia, best first
+        self._is_done = _is_beyond_help(self.best)
+        for number, centers in enumerate(starts[1:]):
+            if not number or self._goes_on():
+                self._try(centers)
+        self._now = self.best
+
+    def split(self) -> None:
+        """Breaths that even out the error among the clusters."""
+        points, weights = self._source.points, self._frame.scaled(self._source.weights)
+        depth = min(max(5, self._k // 10), self._room)
+        with counter("splits", self._source.workers.verbose) as count:
+            while depth and self._goes_on():
+                worst = (-self._now.errors).argsort(kind="stable")[:depth]
+                grown = split(points, weights, self._now.labels, self._now.centers, worst)
+                if not self._breathe(grown, removable=len(grown)):
+                    depth -= max(depth // 4, 1)
+                count()
+
+    def leap(self) -> None:
+        """Breaths that reach what no split does: a few far points, or another cut of a shape."""
+        sizes = itertools.cycle(range(1, 1 + min(max(3, self._k // 20), self._room)))
+        drawn = failures = 0
+        with counter("leaps", self._source.workers.verbose) as count:
+            while self._room and failures < min(_PATIENCE, 3 * self._k) and self._goes_on():
+                now, size = self._now if self._is_within(_NEAR) else self.best, next(sizes)
+                grown = _leap(self._source.points, now.misfits, now.centers, drawn, size)
+                drawn += size
+                failures = 0 if self._breathe(grown, removable=self._k) else failures + 1
+                count()
+
+    def _goes_on(self) -> bool:
+        return self._passes > 0 and not self._is_done
+
+    def _is_within(self, share: float) -> bool:
+        return self._now.inertia <= self.best.inertia * (1 + share / self._k)
+
+    def _breathe(self, grown: Floats, removable: int) -> bool:
+        """Settle more than k centres, and remove some of the first. Returns whether it paid."""
+        survey = self._settle(grown, _BREATHING_IN, utilities=True)
+        ranked = survey.utilities[:removable].argsort(kind="stable")
+        return self._try(_prune(survey.centers, ranked, self._k))
+
+    def _try(self, centers: Floats) -> bool:
+        record, self._now = self.best.inertia, self._settle(centers, _BREATHING_OUT)
+        if self._is_within(_NEAR):
+            self._now = self._settle(self._now.centers, _POLISHING)
+        now = self._now
+        if now.inertia < record:
+            self.best, self._is_done = now, _is_beyond_help(now)
+        if self._is_within(_IN_THE_RUNNING):
+            self.finalists = _distinct_best([*self.finalists, now])
+        return now.inertia < record * (1 - _GAIN)
+
+    def _settle(self, centers: Floats, share: float, utilities: bool = False) -> Survey:
+        course = Course(self._max_iter, True, share * self.best.inertia / self._k)
+        survey, n_iter = self._surveyor.settle(centers, course, utilities)
+        self._passes -= n_iter + 1
+        return survey
 
 
-class _Search:
-    """The centres that breathing has come to, and the best that it has seen."""
-
-    def __init__(self, source: LocalSource, frame: Frame, centers: Floats, max_iter: int) -> None:
-        self.source, self.frame, self.max_iter, self.k = source, frame, max_iter, len(centers)
-        self.surveyor = Surveyor(source, frame)
-        self.best = self.surveyor.survey(centers)
-        for share in (_BREATHING_IN, _POLISHING):
-            self.best = self.now = self._settle(self.best.centers, share)
-
-    def breathe(self, grown: Floats, *, protect_new: bool) -> bool:
-        """Settle more than k centres, and come back to k. Returns whether that was a success."""
-        survey = self._settle(grown, _BREATHING_IN)
-        removable = self.k if protect_new else len(grown)
-        self.now = self._settle(_prune(survey, self.k, removable), _BREATHING_OUT)
-        if self.is_near():
-            self.now = self._settle(self.now.centers, _POLISHING)
-        record = self.best.inertia
-        if self.now.inertia < record:
-            self.best = self.now
-        return self.now.inertia < record * (1 - _GAIN)
-
-    def is_near(self) -> bool:
-        return self.now.inertia <= self.best.inertia * (1 + _NEAR / self.k)
-
-    def _settle(self, centers: Floats, share: float) -> Survey:
-        stop = Stop(self.max_iter, center_gain=share * self.best.inertia / self.k)
-        run = lloyd(self.source, self.frame, centers, stop)
-        return self.surveyor.survey(run.centers, utilities=len(centers) > self.k)
+def _surveyor_for(source: LocalSource, frame: Frame, k: int) -> Surveyor | CompactSurveyor:
+    """The choice rests on sizes alone, since the two may round differently."""
+    n, d = source.points.shape
+    if n * k * (d + 2) <= (2**22 if d <= 5 and k > 64 else 2**24):
+        return CompactSurveyor(source, frame, 2 * k)
+    return Surveyor(source, frame)
 
 
-def _split(surveyor: Surveyor, survey: Survey, count: int) -> Floats:
-    """Put two centres in the worst clusters, where their halves' means would be if Gaussian."""
-    centers, added = survey.centers.copy(), []
-    for cluster in np.argsort(-survey.errors, kind="stable")[:count].tolist():
-        points, weights = surveyor.some_members(cluster, _AXIS_POINTS)
-        axes, variances = leading_axes(points - centers[cluster], weights / weights.sum(), 1)
-        step = axes[0] * math.sqrt(2 / math.pi * variances[0])
-        added.append(centers[cluster] + step)
-        centers[cluster] -= step
-    return np.vstack([centers, *added])
+def _is_beyond_help(survey: Survey) -> bool:
+    return not survey.inertia or bool(survey.utilities.min() > _APART * survey.errors.max())
 
 
-def _prune(survey: Survey, k: int, removable: int) -> Floats:
-    """Remove the least useful of the first `removable` centres, until k are left.
+def _distinct_best(surveys: list[Survey]) -> list[Survey]:
+    kept: list[Survey] = []
+    for survey in sorted(surveys, key=attrgetter("inertia")):
+        if not kept or survey.inertia > kept[-1].inertia * (1 + _GAIN):
+            kept.append(survey)
+    return kept[:_FINALISTS]
+
+
+@kernel
+def _leap(points: Floats, misfits: Floats, centers: Floats, drawn: int, count: int) -> Floats:
+    """The centres, and points drawn in proportion to their misfits by a golden-ratio sequence."""
+    (k, d), ends, running = centers.shape, np.empty(len(misfits)), 0.0
+    for i in range(len(misfits)):
+        running += flat(misfits)[i]
+        flat(ends)[i] = running
+    grown = np.empty((k + count, d))
+    for at in range(k * d):
+        flat(grown)[at] = flat(centers)[at]
+    for new in range(count):
+        target, low, high = (drawn + new + 1) * _GOLDEN % 1 * running, 0, len(ends) - 1
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if ends[middle] < target else (low, middle)
+        for axis in range(d):
+            grown[k + new, axis] = points[low, axis]
+    return grown
+
+
+@kernel
+def _prune(centers: Floats, ranked: Ints, k: int) -> Floats:
+    """Remove centres in the order in which they are ranked, until k are left.
 
     Two centres close together both look useless, so the nearest of each that goes is put last.
     """
-    count = max(len(survey.centers) - k, 0)
-    removed: list[int] = []
-    spared: set[int] = set()
-    ranked = survey.utilities[:removable].argsort(kind="stable").tolist()
-    for cluster in ranked:
-        if len(removed) == count:
-            break
-        if cluster not in spared:
-            removed.append(cluster)
-            spared.add(int(survey.heirs[cluster, 0]))
-    if len(removed) < count:
-        removed += [cluster for cluster in ranked if cluster not in removed][: count - len(removed)]
+    size, d = centers.shape
+    gone, spared, left = np.zeros(size), np.zeros(size), size
+    for turn in range(2 * len(ranked)):
+        cluster = ranked[turn % len(ranked)]
+        if left > k and not gone[cluster] and (turn >= len(ranked) or not spared[cluster]):
+            gone[cluster], left, least, nearest = 1, left - 1, np.inf, cluster
+            for other in range(size):
+                gap = squared_gap(shifted(centers, cluster * d), shifted(centers, other * d), d)
+                if gap < least and other != cluster:
+                    least, nearest = gap, other
+            spared[nearest] = 1
     # The last centres fill the holes.
-    lasts = (last for last in range(k, len(survey.centers)) if last not in removed)
-    centers = survey.centers[:k].copy()
-    for hole in sorted(cluster for cluster in removed if cluster < k):
-        centers[hole] = survey.centers[next(lasts)]
-    return centers
+    kept, last = np.empty((left, d)), left - 1
+    for place in range(left):
+        if gone[place]:
+            last += 1
+            while gone[last]:
+                last += 1
+        for axis in range(d):
+            kept[place, axis] = centers[last if gone[place] else place, axis]
+    return kept

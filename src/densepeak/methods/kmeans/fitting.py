@@ -1,13 +1,12 @@
 """The whole method. Only Lloyd's last iterations see more than a bounded sample of the points."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from densepeak.methods.kmeans.breathing import breathe
-from densepeak.methods.kmeans.lloyd import Stop, lloyd
-from densepeak.methods.kmeans.seeding import PAPER, QUICK, Style, grid_seeds
+from densepeak.methods.kmeans.lloyd import Course, lloyd
+from densepeak.methods.kmeans.refining import refine
+from densepeak.methods.kmeans.seeding import PAPER, QUICK, grid_seeds
 from densepeak.methods.kmeans.source import LocalSource, Ranking, Source
 from densepeak.runtime.arrays import Floats
 from densepeak.runtime.workers import Workers
@@ -27,6 +26,11 @@ class Plan(NamedTuple):
     refine: bool = True
     max_iter: int = 300
 
+    @property
+    def passes(self) -> int:
+        """About how many iterations will see all the points."""
+        return min(self.max_iter + 1, 12 if self.refine else 100)
+
 
 class Solution(NamedTuple):
     centers: Floats
@@ -37,16 +41,22 @@ class Solution(NamedTuple):
 
 def fit_kmeans(source: Source, extent: Extent, plan: Plan, workers: Workers) -> Solution:
     """Seed, breathe and iterate. `extent` is the source's."""
-    frame, centers, stop = frame_for(extent), plan.start, Stop(plan.max_iter)
-    if extent.n <= 2 * _sample_size(plan.k):
+    k, centers, course = plan.k, plan.start, Course(plan.max_iter, momentum=plan.refine)
+    frame, size = frame_for(extent), max(2**15, 64 * k)
+    if extent.n <= 2 * size:
         source = source.gathered()
-    if plan.refine:
-        centers, estimate = _refined(source, extent, frame, plan, workers)
+        if plan.refine:
+            centers = refine(source, frame, k, centers, plan.max_iter, extent.n).centers
+    elif plan.refine:
+        sample = _telling_sample(source, frame, plan, size, workers)
+        own = frame_for(sample.extent())
+        best = refine(sample, own, k, centers, plan.max_iter, extent.n)
+        centers = best.centers
         if extent.n > _VERY_MANY:
-            stop = Stop(plan.max_iter, total_gain=_TOLERANCE * estimate)
-    elif centers is None:
-        centers = paper_seeds(source, extent, plan.k, workers)
-    centers, n_iter = lloyd(source, frame, centers, stop, workers.verbose)
+            course = course._replace(total_gain=_TOLERANCE * best.inertia / own.weight_scale)
+    if centers is None:
+        centers = paper_seeds(source, extent, k, workers)
+    centers, n_iter = lloyd(source, frame, centers, course, workers.verbose)
     inertia = float(source.inertia(frame, centers)) / frame.weight_scale
     return Solution(centers, inertia, n_iter, frame)
 
@@ -55,43 +65,22 @@ def paper_seeds(source: Source, extent: Extent, k: int, workers: Workers) -> Flo
     """The seeds of the paper; on large data, those of a sample."""
     size = max(2**17, 16 * k)
     if extent.n <= size:
-        return _seeds(source.gathered(), k, PAPER, size)
-    return _seeds(_sample(source, frame_for(extent), Ranking(None, 1.0), size, workers), k, PAPER)
+        return grid_seeds(source.gathered(), k, PAPER, size)
+    return grid_seeds(
+        _sample(source, frame_for(extent), Ranking(None, 1.0), size, workers), k, PAPER
+    )
 
 
-def _sample_size(k: int) -> int:
-    return max(2**15, 64 * k)
-
-
-def _refined(
-    source: Source, extent: Extent, frame: Frame, plan: Plan, workers: Workers
-) -> tuple[Floats, float]:
-    """The centres after breathing, and an estimate of their scaled inertia."""
-    k, size, centers = plan.k, _sample_size(plan.k), plan.start
-    if extent.n <= 2 * size:
-        sample = source.gathered()
-        centers = _seeds(sample, k, QUICK, 2 * size) if centers is None else centers
-        best = breathe(sample, frame, centers, plan.max_iter)
-        return best.centers, best.inertia
-
-    # A rough solution shows which points matter: a few far ones can outweigh all the rest.
+def _telling_sample(
+    source: Source, frame: Frame, plan: Plan, size: int, workers: Workers
+) -> LocalSource:
+    """A rough solution shows which points matter: a few far ones can outweigh all the rest."""
     pilot = _sample(source, frame, Ranking(None, 1.0), size // 4, workers)
     pilot_frame = frame_for(pilot.extent())
-    centers = _seeds(pilot, k, QUICK) if centers is None else centers
-    centers = lloyd(pilot, pilot_frame, centers, Stop(5)).centers
+    centers = grid_seeds(pilot, plan.k, QUICK) if plan.start is None else plan.start
+    centers = lloyd(pilot, pilot_frame, centers, Course(5)).centers
     typical = float(pilot.inertia(pilot_frame, centers)) / pilot_frame.scaled(pilot.weights).sum()
-    sample = _sample(source, frame, Ranking(centers, typical or 1.0), size, workers)
-    sample_frame = frame_for(sample.extent())
-    best = breathe(sample, sample_frame, centers, plan.max_iter)
-    return best.centers, best.inertia / sample_frame.weight_scale
-
-
-def _seeds(sample: LocalSource, k: int, style: Style, most_rows: int = 0) -> Floats:
-    """Weights count as rows up to `most_rows`, and each point as one row at least."""
-    shift = math.frexp(sample.weights.max())[1]
-    weights = np.maximum(np.ldexp(sample.weights, -shift), 2.0**-400)
-    n_rows = max(len(weights), int(np.minimum(sample.weights, most_rows).sum().clip(0, most_rows)))
-    return grid_seeds(sample.points, weights, n_rows, k, style, sample.workers)
+    return _sample(source, frame, Ranking(centers, typical or 1.0), size, workers)
 
 
 def _sample(

@@ -5,21 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from densepeak.methods.kmeans.progress import counter
-from densepeak.methods.kmeans.source import LocalSource, Ranking, Source
+from densepeak.methods.kmeans.source import Ranking, Source
 from densepeak.runtime.arrays import Floats
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import shifted
-from densepeak.search.centers.blocks import Blocks, PlainAssigner, assign_blocks
 from densepeak.search.centers.sums import Frame, cluster_means, cluster_sizes, move_one
 from densepeak.search.centers.vectors import squared_gap
 
-_AHEAD = 1000  # The most iterations in one kernel, during which Ctrl-C is not seen.
+_PUSHES = 300  # Momentum ends after this many iterations, as only plain ones are sure to end.
 
 
-class Stop(NamedTuple):
-    """When to stop before every centre is its cluster's mean. Gains are of scaled inertia."""
+class Course(NamedTuple):
+    """How to iterate, and when to stop early. Gains are of scaled inertia."""
 
     max_iter: int
+    momentum: bool = False  # whether a centre that keeps its direction moves beyond its mean
     center_gain: float = 0.0  # a centre stays where it is if its move would gain less
     total_gain: float = 0.0  # an iteration whose moves together gain less is the last
 
@@ -29,71 +29,60 @@ class Run(NamedTuple):
     n_iter: int
 
 
-def lloyd(source: Source, frame: Frame, centers: Floats, stop: Stop, verbose: bool = False) -> Run:
+def lloyd(
+    source: Source, frame: Frame, centers: Floats, course: Course, verbose: bool = False
+) -> Run:
     """Move the centres to their clusters' means until they stay. No cluster ends up empty."""
-    n_iter, gain = 0, np.inf
-    assigner = source.assigner_for(frame, centers) if isinstance(source, LocalSource) else None
-    if isinstance(assigner, PlainAssigner):
-        centers, n_iter, gain, settled = assigner.iterate(_run_ahead, centers, stop)
-        if settled:
-            return Run(centers, n_iter)
+    n_iter, going_on, trail = 0, True, new_trail(centers)
     with counter("iterations", verbose) as count:
-        while n_iter < stop.max_iter and gain >= stop.total_gain:
+        while going_on:
             n_iter += 1
             tally = source.tally(frame, centers)
-            if cluster_sizes(tally).all():
-                means, weights = cluster_means(tally, frame.origin)
-                moves, gain = _hold_back(means, centers, weights, stop.center_gain)
-                if not moves:
-                    return Run(centers, n_iter)
-            else:
+            if not cluster_sizes(tally).all():
                 tally = _fill_empty(source, frame, centers, tally.copy())[0]
-                means = cluster_means(tally, frame.origin)[0]
-            centers = means
+                centers = np.full_like(centers, np.inf)  # Each then goes to its mean.
+            centers, going_on = advance(tally, frame.origin, centers, trail, course, n_iter)
             count()
     return Run(_occupy(source, frame, centers), n_iter)
 
 
 @kernel
-def _run_ahead(
-    tally: Floats, frame: Frame, blocks: Blocks, centers: Floats, stop: Stop
-) -> tuple[Floats, int, float, bool]:
-    """Iterate without Python, until the centres settle, a cluster is empty or a limit is met."""
-    k, n_iter, gain = len(centers), 0, np.inf
-    while True:
-        assign_blocks(tally, frame, blocks, centers)
-        going_on = n_iter < min(stop.max_iter, _AHEAD) and gain >= stop.total_gain
-        for cluster in range(k):
-            going_on &= tally[cluster, 0, -1] > 0
-        if not going_on:
-            return centers, n_iter, gain, False
-        n_iter += 1
-        means, weights = cluster_means(tally[:k], frame.origin)
-        moves, gain = _hold_back(means, centers, weights, stop.center_gain)
-        if not moves:
-            return centers, n_iter, gain, True
-        centers = means
+def new_trail(centers: Floats) -> Floats:
+    """For each centre: its last mean, then for how many iterations it has kept its direction."""
+    return np.zeros((len(centers), centers.shape[1] + 1))
 
 
 @kernel
-def _hold_back(means: Floats, centers: Floats, weights: Floats, least: float) -> tuple[bool, float]:
-    """Put the centre in place of each mean that gains too little.
+def advance(
+    tally: Floats, origin: Floats, centers: Floats, trail: Floats, course: Course, n_iter: int
+) -> tuple[Floats, bool]:
+    """The centres after iteration `n_iter`, and whether another follows. Empty clusters stay.
 
-    Returns whether any centre still moves, and what the moves gain.
+    Momentum is Nesterov's, begun again for each centre that turns back.
     """
-    k, d = centers.shape
-    moves, total = False, 0.0
+    (k, d), moves, total = centers.shape, False, 0.0
+    means, weights = cluster_means(tally, origin)
     for cluster in range(k):
         mean, center = shifted(means, cluster * d), shifted(centers, cluster * d)
         gain = weights[cluster] * squared_gap(mean, center, d)
-        if gain >= least:
+        if gain >= course.center_gain:
             total += gain
             for axis in range(d):
                 moves |= mean[axis] != center[axis]
         else:
             for axis in range(d):
                 mean[axis] = center[axis]
-    return moves, total
+    going_on = moves and n_iter < course.max_iter and total >= course.total_gain
+    for cluster in range(k if going_on and course.momentum and n_iter < _PUSHES else 0):
+        mean, center = shifted(means, cluster * d), shifted(centers, cluster * d)
+        last, along = shifted(trail, cluster * (d + 1)), 0.0
+        for axis in range(d):
+            along += (mean[axis] - center[axis]) * (mean[axis] - last[axis])
+        last[d] = last[d] + 1 if n_iter > 1 and 0 < along < np.inf else 0.0
+        push = last[d] / (last[d] + 1)
+        for axis in range(d):
+            mean[axis], last[axis] = mean[axis] + push * (mean[axis] - last[axis]), mean[axis]
+    return means, going_on
 
 
 def _fill_empty(

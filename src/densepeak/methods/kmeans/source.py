@@ -77,10 +77,15 @@ class Source(Protocol):
 
 
 class LocalSource:
-    """At least one point in memory, in lexicographic order: all the data, or one partition."""
+    """At least one point in memory, in lexicographic order: all the data, or one partition.
 
-    def __init__(self, points: Floats, weights: Floats, workers: Workers) -> None:
-        self.points, self.weights, self.workers = points, weights, workers
+    `passes` is about how many sets of centres will come. It changes no answer.
+    """
+
+    def __init__(
+        self, points: Floats, weights: Floats, workers: Workers, passes: int = 100
+    ) -> None:
+        self.points, self.weights, self.workers, self.passes = points, weights, workers, passes
         self._assigner: Assigner | None = None
 
     def extent(self) -> Extent:
@@ -90,11 +95,11 @@ class LocalSource:
         return self
 
     def tally(self, frame: Frame, centers: Floats) -> Floats:
-        return self.assigner_for(frame, centers).assign(centers)
+        return self._assigner_for(frame, centers).assign(centers)
 
     def labels(self, frame: Frame, centers: Floats) -> Ints:
         """The nearest centre of each point."""
-        assigner = self.assigner_for(frame, centers)
+        assigner = self._assigner_for(frame, centers)
         assigner.assign(centers)
         return assigner.labels()
 
@@ -105,7 +110,7 @@ class LocalSource:
             importance = np.zeros(n)
         else:
             labels = self.labels(frame, ranking.centers).copy()
-            importance = self._errors(ranking.centers, labels)
+            importance = own_errors(self.points, ranking.centers, labels, self.workers)
         priority = importance
         if ranking.draw_bits:
             importance += ranking.floor
@@ -116,20 +121,16 @@ class LocalSource:
         return Top(self.points, self.weights, labels, importance, priority).best(count)
 
     def inertia(self, frame: Frame, centers: Floats) -> Fraction:
-        errors = self._errors(centers, self.labels(frame, centers))
+        errors = own_errors(self.points, centers, self.labels(frame, centers), self.workers)
         errors *= frame.scaled(self.weights)
         return exact_sum(errors)
 
-    def assigner_for(self, frame: Frame, centers: Floats) -> Assigner:
+    def _assigner_for(self, frame: Frame, centers: Floats) -> Assigner:
         """The one assigner of these points, chosen for the first centres that it is given."""
         if self._assigner is None:
-            self._assigner = build_assigner(self.points, self.weights, frame, centers, self.workers)
+            args = frame, centers, self.passes, self.workers
+            self._assigner = build_assigner(self.points, self.weights, *args)
         return self._assigner
-
-    def _errors(self, centers: Floats, labels: Ints) -> Floats:
-        (n, d), errors = self.points.shape, np.empty(len(labels))
-        self.workers.run(own_errors, n, self.points, centers, labels, errors, grain=1 + 2**17 // d)
-        return errors
 
 
 @kernel

@@ -7,19 +7,20 @@ from densepeak.runtime.workers import Workers
 from densepeak.search.centers.assigner import Assigner
 from densepeak.search.centers.blocks import PlainAssigner
 from densepeak.search.centers.bounded import BoundedAssigner
-from densepeak.search.centers.direct import as_blocks, center_distances
+from densepeak.search.centers.direct import as_blocks, center_distances, pass_cost
 from densepeak.search.centers.pruned import PrunedAssigner
 from densepeak.search.centers.sums import Frame
 
-_LITTLE_WORK = 2**18
+_LITTLE_WORK = 2**20
+_FEW_VISITS = 400  # Building anything costs about as much as this many distances for each point.
 
 
 def build_assigner(
-    points: Floats, weights: Floats, frame: Frame, centers: Floats, workers: Workers
+    points: Floats, weights: Floats, frame: Frame, centers: Floats, passes: int, workers: Workers
 ) -> Assigner:
-    """An assigner of at least one point, for centres like these."""
-    n, d = points.shape
-    if n * (len(centers) + 4) * (d + 2) <= _LITTLE_WORK:
+    """An assigner of at least one point, for about this many sets of centres like these."""
+    (n, d), k = points.shape, len(centers)
+    if n * pass_cost(k, d) <= _LITTLE_WORK or (d <= 20 and k * passes <= _FEW_VISITS):
         return PlainAssigner(points, weights, frame, workers)
     kind = PrunedAssigner if _tree_prunes(points, centers) else BoundedAssigner
     return kind(points, weights, frame, workers)

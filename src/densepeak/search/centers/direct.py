@@ -1,22 +1,42 @@
-"""Distances from points to every centre, 32 centres at a time."""
+"""Distances from points to every centre, 32 at a time."""
 
 import numpy as np
 
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import Pointer, flat, scratch, shifted
-from densepeak.runtime.lanes import WIDTH, Lanes, broadcast, load, root, store
-from densepeak.search.pairs import squared_distance
+from densepeak.runtime.lanes import WIDTH, Lanes, broadcast, load, minimum, root, store, where
+from densepeak.runtime.workers import Workers
+from densepeak.search.pairs import measure_pairs
+
+
+def pass_cost(k: int, d: int) -> int:
+    """Of taking one point against k centres. A core does some 50 million of these in 1 ms."""
+    return (k + 8) * (d + 2)
+
+
+@inline
+def fill_block(points: Floats, first: int, block: Pointer) -> None:
+    """Lay out WIDTH points as a tree's leaf. Lanes beyond the last are infinitely far away."""
+    (n, d), rows = points.shape, shifted(points, first * points.shape[1])
+    if first + WIDTH <= n:
+        for axis in range(d):
+            for lane in range(WIDTH):
+                block[axis * WIDTH + lane] = rows[lane * d + axis]
+    else:
+        for axis in range(d):
+            store(block, axis * WIDTH, np.inf)
+            for lane in range(n - first):
+                block[axis * WIDTH + lane] = rows[lane * d + axis]
 
 
 @kernel
-def as_blocks(centers: Floats) -> Floats:
-    """Centres in the layout of a tree's leaves. The spare lanes are infinitely far away."""
-    k, d = centers.shape
-    blocks = np.full((-(-k // WIDTH), d, WIDTH), np.inf)
-    for center in range(k):
-        for axis in range(d):
-            blocks[center // WIDTH, axis, center % WIDTH] = centers[center, axis]
+def as_blocks(points: Floats) -> Floats:
+    """An array (blocks, d, WIDTH) of all the points."""
+    n, d = points.shape
+    blocks = np.empty((-(-n // WIDTH), d, WIDTH))
+    for first in range(0, n, WIDTH):
+        fill_block(points, first, shifted(blocks, first * d))
     return blocks
 
 
@@ -37,12 +57,22 @@ def moved_centers(centers: Floats, before: Floats) -> tuple[Ints, int]:
 
 @inline
 def to_row(block: Pointer, row: Pointer, d: int) -> Lanes:
-    """The squared distances from a block of centres to a point whose axes are side by side."""
+    """The squared distances from a block to a point whose axes are side by side."""
     squares = broadcast(0.0)
     for axis in range(d):
         gap = load(block, axis * WIDTH) - row[axis]
         squares = squares + gap * gap
     return squares
+
+
+@inline
+def nearest_of_all(block: Pointer, centers: Floats) -> Lanes:
+    """The nearest centre of each point of a block, ties to the lower number."""
+    (k, d), least, labels = centers.shape, broadcast(np.inf), broadcast(0.0)
+    for center in range(k):
+        squares = to_row(block, shifted(centers, center * d), d)
+        labels, least = where(squares < least, float(center), labels), minimum(squares, least)
+    return labels
 
 
 @kernel
@@ -56,12 +86,13 @@ def center_distances(start: int, stop: int, points: Floats, blocks: Floats, tabl
                 flat(table)[i * k + first + lane] = roots[lane]
 
 
-@kernel
-def own_errors(
-    start: int, stop: int, points: Floats, centers: Floats, labels: Ints, errors: Floats
-) -> None:
-    """Fill in the squared distance from each point to the centre of its cluster."""
-    d = points.shape[1]
-    for i in range(start, stop):
-        center = shifted(centers, flat(labels)[i] * d)
-        flat(errors)[i] = squared_distance(shifted(points, i * d), center, d, None)
+def own_errors(points: Floats, centers: Floats, labels: Ints, workers: Workers) -> Floats:
+    """The squared distance from each point to the centre of its cluster."""
+    errors = np.empty(len(points))
+
+    def measure(start: int, stop: int) -> None:
+        rows = np.arange(start, stop, dtype=np.int32)
+        measure_pairs(points, centers, rows, labels[start:stop], errors[start:stop])
+
+    workers.run(measure, len(points), grain=1 + 2**19 // (points.shape[1] + 8))
+    return errors

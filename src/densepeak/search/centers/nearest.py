@@ -4,10 +4,10 @@ import numpy as np
 
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import kernel
-from densepeak.runtime.instructions import flat, lowest_bit, scratch, shifted
-from densepeak.runtime.lanes import WIDTH, smallest
+from densepeak.runtime.instructions import flat, scratch, shifted
+from densepeak.runtime.lanes import WIDTH, store
 from densepeak.runtime.workers import Workers
-from densepeak.search.centers.direct import as_blocks, to_row
+from densepeak.search.centers.direct import fill_block, nearest_of_all, pass_cost
 from densepeak.search.centers.panels import (
     Panels,
     Singles,
@@ -21,36 +21,34 @@ from densepeak.search.centers.tiles import PANEL, ROWS
 from densepeak.search.choice import build_index
 from densepeak.search.metric import Metric
 
-_WIDE, _LITTLE_WORK = 10, 2**21  # Scores pay beyond these many columns and products.
+# Scores and a tree pay beyond this many products.
+_LITTLE_WORK = 2**21
 
 
 def nearest_centers(points: Floats, centers: Floats, largest: float, workers: Workers) -> Ints:
     """Ties go to the lower number. No coordinate has a magnitude above `largest`."""
     (n, d), k = points.shape, len(centers)
-    labels, grain = np.empty(n, np.int32), ROWS * (1 + 2**17 // centers.size)
-    if d > _WIDE and n * centers.size > _LITTLE_WORK:
+    labels, much = np.empty(n, np.int32), n * centers.size > _LITTLE_WORK
+    grain = WIDTH * (1 + 2**17 // pass_cost(k, d))
+    if much and d > 10 and (d > 32 or k > 8):
         middle, scale = scoring_frame(centers, largest)
         panels = lay_out(centers, np.arange(k), middle, scale)
         workers.run(_by_scores, n, points, centers, middle, scale, panels, labels, grain=grain)
-    elif k > 512 and n * centers.size > _LITTLE_WORK:
+    elif much and k > 512:
         return build_index(centers, Metric(), workers).nearest(points).ids
     else:
-        workers.run(_by_distances, n, points, as_blocks(centers), labels, grain=grain)
+        workers.run(_by_distances, n, points, centers, labels, grain=grain)
     return labels
 
 
 @kernel
-def _by_distances(start: int, stop: int, points: Floats, blocks: Floats, labels: Ints) -> None:
-    n_blocks, d, _ = blocks.shape
-    for i in range(start, stop):
-        least, label = np.inf, 0
-        for block in range(n_blocks):
-            squares = to_row(shifted(blocks, block * d * WIDTH), shifted(points, i * d), d)
-            nearest = smallest(squares)
-            number = block * WIDTH + lowest_bit(squares == nearest)
-            label = number if nearest < least else label
-            least = min(least, nearest)
-        flat(labels)[i] = label
+def _by_distances(start: int, stop: int, points: Floats, centers: Floats, labels: Ints) -> None:
+    block, nearest = np.empty(points.shape[1] * WIDTH), scratch(WIDTH, np.float64)
+    for first in range(start, stop, WIDTH):
+        fill_block(points, first, flat(block))
+        store(nearest, 0, nearest_of_all(flat(block), centers))
+        for lane in range(min(WIDTH, stop - first)):
+            flat(labels)[first + lane] = nearest[lane]
 
 
 @kernel

@@ -10,20 +10,14 @@ import numpy as np
 
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import inline, kernel
-from densepeak.runtime.instructions import (
-    Pointer,
-    flat,
-    prefetch,
-    scratch,
-    shifted,
-)
-from densepeak.runtime.lanes import WIDTH, broadcast, load, minimum, store, where
+from densepeak.runtime.instructions import Pointer, flat, prefetch, scratch, shifted
+from densepeak.runtime.lanes import WIDTH, Lanes, broadcast, load, minimum, store, where
 from densepeak.runtime.workers import Workers
 from densepeak.search.centers.assigner import Assigner
-from densepeak.search.centers.blocks import nearest_among, relabel
+from densepeak.search.centers.blocks import relabel
 from densepeak.search.centers.direct import as_blocks, moved_centers
 from densepeak.search.centers.sums import Frame, open_ledger
-from densepeak.search.kdtree.geometry import address, to_box
+from densepeak.search.kdtree.geometry import address, to_box, to_point
 from densepeak.search.kdtree.tree import Tree, build_tree
 
 
@@ -102,6 +96,17 @@ def _narrow(among: Pointer, masks: Pointer, lane: int, kept: Pointer) -> None:
 
 
 @inline
+def _nearest_among(block: Pointer, d: int, centers: Pointer, among: Pointer) -> Lanes:
+    """The nearest candidate of each point. The list of candidates starts with its length."""
+    least, labels = broadcast(np.inf), broadcast(float(among[1]))
+    if among[0] > 1:
+        for i in range(1, among[0] + 1):
+            squares = to_point(block, address(centers, d, among[i]), d, None)
+            labels, least = where(squares < least, float(among[i]), labels), minimum(squares, least)
+    return labels
+
+
+@inline
 def _is_settled(held: Holdings, node: int, among: Pointer, moved: Pointer, moved_bits: int) -> bool:
     """Whether no label in a node can have changed. Notes the node's candidates for next time."""
     sole, seen = shifted(held.sole, node), shifted(held.seen, node)
@@ -164,5 +169,5 @@ def _visit_twigs(
                     # The next leaf is likely to be opened too, and can arrive meanwhile.
                     for line in range(d * WIDTH, 2 * d * WIDTH, 8):
                         prefetch(shifted(block, line))
-                new, at = nearest_among(block, d, flat(centers), at_leaf), leaf * WIDTH
+                new, at = _nearest_among(block, d, flat(centers), at_leaf), leaf * WIDTH
                 relabel(ledger, block, shifted(held.weights, at), shifted(held.labels, at), new)

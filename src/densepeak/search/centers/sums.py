@@ -28,7 +28,7 @@ class Frame(NamedTuple):
 
     origin: Floats  # the point of the bounding box that is nearest to zero
     reach: float  # the greatest distance from it along an axis
-    weight_scale: float  # the power of two that brings every weight under 1
+    weight_scale: float
     rounders: Floats  # (limbs, d + 2): adding one and taking it away rounds to the limb's unit
 
     def new_tally(self, k: int) -> Floats:
@@ -36,19 +36,29 @@ class Frame(NamedTuple):
 
     def scaled(self, weights: Floats) -> Floats:
         """The weights as they are summed."""
-        return np.maximum(weights * self.weight_scale, _LIGHTEST)
+        return scale_weights(weights, self.weight_scale)
+
+
+def weight_scale(heaviest: float) -> float:
+    """The power of two that brings weights up to this one under 1."""
+    return 2.0 ** -max(math.frexp(heaviest)[1], -1000)
+
+
+def scale_weights(weights: Floats, scale: float) -> Floats:
+    scaled = weights * scale
+    return np.maximum(scaled, _LIGHTEST, out=scaled)
 
 
 def frame_for(extent: Extent) -> Frame:
     """The format that holds every sum of these points."""
     low, high = extent.low[:-1], extent.high[:-1]
     origin = np.clip(0.0, low, high)
-    shift = max(math.frexp(extent.high[-1])[1], -1000)
-    lightest = max(math.ldexp(extent.low[-1], -shift), _LIGHTEST)
+    scale = weight_scale(extent.high[-1])
+    lightest = max(extent.low[-1] * scale, _LIGHTEST)
     # The exponents of the highest and the lowest bit that a term of each column can have.
     weight_bottom = math.frexp(lightest)[1] - 53
     if extent.whole:
-        weight_bottom = max(weight_bottom, -shift)
+        weight_bottom = max(weight_bottom, math.frexp(scale)[1] - 1)
     reach = np.maximum(high - origin, origin - low)
     top = np.append(np.frexp(reach)[1], [0, 1])
     bottom = np.frexp(np.minimum(extent.finest[:-1], 2.0**1000))[1] - 53 + weight_bottom
@@ -56,7 +66,7 @@ def frame_for(extent: Extent) -> Frame:
     bits = 51 - extent.n.bit_length()
     limbs = -(-int((top - np.maximum(bottom, -1074)).max()) // bits)
     units = np.maximum(top - bits * np.arange(1, limbs + 1)[:, None], -1074)
-    return Frame(origin, float(reach.max()), 2.0**-shift, np.ldexp(1.5, units + 52))
+    return Frame(origin, float(reach.max()), scale, np.ldexp(1.5, units + 52))
 
 
 class Ledger(NamedTuple):

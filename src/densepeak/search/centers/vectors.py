@@ -34,3 +34,10 @@ def squared_gap(a: Pointer, b: Pointer, d: int) -> float:
     for axis in range(d & -WIDTH, d):
         result += (a[axis] - b[axis]) * (a[axis] - b[axis])
     return result
+
+
+@inline
+def add_multiple(target: Pointer, row: Pointer, factor: float, d: int) -> None:
+    """target += factor * row."""
+    for axis in range(d):
+        target[axis] += factor * row[axis]
