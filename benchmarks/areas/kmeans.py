@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.cluster import KMeans
+from threadpoolctl import ThreadpoolController
 
+from benchmarks import shapes
 from benchmarks.data import blobs, cloud, public, size
 from benchmarks.harness import Case, Contender, Unavailable
 from densepeak import NDKMeans
@@ -22,6 +24,17 @@ PUBLIC = {
     "large/mnist_5k": 10,
     "papers/iris": 3,
 }
+# Shape, rows, columns, k.
+AWKWARD = [
+    (shapes.uniform, 200, 8, 8),
+    *((shape, 20_000, 8, 20) for shape in shapes.SHAPES if shape is not shapes.sorted_rows),
+    (shapes.uniform, 100_000, 1, 20),
+    (shapes.uniform, 20_000, 64, 20),
+    (blobs, 20_000, 768, 20),
+    (shapes.manifold, 20_000, 768, 20),
+    (shapes.uniform, 2 * 10**6, 8, 20),
+    (shapes.uniform, 20_000, 8, 1000),
+]
 
 
 def start(X, k):
@@ -66,10 +79,23 @@ def lloyds(k):
 
 
 def fits(k):
-    restarts = KMeans(k, n_init=10, random_state=0)
+    def restarts(n_init):
+        model = KMeans(k, n_init=n_init, random_state=0)
+        return Contender(f"KMeans(n_init={n_init})", model.fit, agrees=inertia_ratio)
+
+    return [Contender("NDKMeans", lambda X: NDKMeans(k).fit(X)), restarts(1), restarts(10)]
+
+
+def fits_on_one_thread(k):
+    pools = ThreadpoolController()
+
+    def theirs(X):
+        with pools.limit(limits=1):
+            return KMeans(k, random_state=0).fit(X)
+
     return [
-        Contender("NDKMeans", lambda X: NDKMeans(k).fit(X)),
-        Contender("KMeans(n_init=10)", restarts.fit, agrees=inertia_ratio),
+        Contender("NDKMeans", lambda X: NDKMeans(k, n_jobs=1).fit(X)),
+        Contender("KMeans(n_init=1)", theirs, agrees=inertia_ratio),
     ]
 
 
@@ -142,8 +168,14 @@ def cases():
         yield Case(f"fit, {name}, k = 20", data, fits(20))
     for name, k in PUBLIC.items():
         yield Case(f"fit, {name}, k = {k}", partial(public, name), fits(k))
+    for shape, n, d, k in AWKWARD:
+        name, data = f"{shape.__name__} {size(n, d)}, k = {k}", partial(shape, n, d)
+        yield Case(f"shapes, {name}", data, fits(k)[:2])
+        yield Case(f"one thread, {name}", data, fits_on_one_thread(k))
     for name in ("blobs 1M x 2", "cloud 50k x 128"):
         for k in (20, 256):
             yield Case(f"predict, {name}, k = {k}", (inputs | wide)[name], predictions(k))
     yield Case("quality, every labelled set with its true k", labelled_sets, qualities())
+    many = partial(shapes.many_clusters, 200_000, 2)
+    yield Case("fit, many_clusters 200k x 2, k = 10,000", many, fits(10_000)[:1], True)
     yield Case("fit, blobs 20M x 3, k = 1000", partial(blobs, 2 * 10**7, 3), fits(1000)[:1], True)

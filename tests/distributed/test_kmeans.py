@@ -49,3 +49,9 @@ def test_predict():
 def test_more_clusters_than_points():
     with pytest.warns(ConvergenceWarning, match="only 2 distinct rows"):
         fit_both(NDKMeans(3), np.repeat([[0.0], [1.0]], 5, axis=0), partitions=2)
+
+
+def test_rows_too_close_for_their_squares_are_one_cluster_with_a_warning():
+    with pytest.warns(ConvergenceWarning, match="only 2 rows that float64") as caught:
+        fit_both(NDKMeans(3), np.array([[0], [1e-200], [1]]), partitions=2)
+    assert len(caught) == 2

@@ -1,6 +1,5 @@
 """k-means from grid seeds, in one deterministic run."""
 
-import math
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -13,13 +12,14 @@ from densepeak.estimators.base import Clusterer, cap_clusters
 from densepeak.estimators.inputs import ARRAY_FORM, check_values, check_weights
 from densepeak.estimators.options import check_count, check_flag, check_workers
 from densepeak.methods.kmeans.fitting import Plan, fit_kmeans, paper_seeds
+from densepeak.methods.kmeans.predicting import distances_to, inertia_of, label_rows
 from densepeak.methods.kmeans.source import LocalSource
 from densepeak.runtime.arrays import Floats, Ints
-from densepeak.search.centers.direct import as_blocks, center_distances, own_errors
-from densepeak.search.centers.nearest import nearest_centers
-from densepeak.search.centers.sums import exact_sum, weight_scale
+from densepeak.runtime.workers import Workers
 from densepeak.search.metric import Metric, safe_scale
-from densepeak.search.rows import distinct_rows
+from densepeak.search.rows import Rows, distinct_rows
+
+TOLD_APART = "rows that float64 can tell apart"
 
 
 class NDKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):  # type: ignore[misc]
@@ -95,92 +95,74 @@ class NDKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):  #
         """Cluster the rows of X. A weight is any number that is not negative; `y` is ignored."""
         workers = self._workers()
         table, largest = self._check_table(X, reset=True)
-        plan = self._plan(table.shape[1])
+        plan = check_plan(self, table.shape[1])
         given = check_weights(sample_weight, len(table), whole=False)
         present, largest, weights = _weighed_rows(table, largest, given)
-        metric = Metric(scale=safe_scale(largest))
-        rows = distinct_rows(metric.embed(present), weights, metric, workers)
-        k = cap_clusters(plan.k, len(rows.points))
-        start = None if plan.start is None or k < plan.k else metric.embed(plan.start)
+        rows, scale = _scaled_points(present, largest, weights, workers)
+        plan = plan.for_points(cap_clusters(plan.k, len(rows.points)), scale)
 
         source = LocalSource(rows.points, rows.weights, workers, plan.passes)
-        found = fit_kmeans(source, source.extent(), plan._replace(k=k, start=start), workers)
-        self.cluster_centers_ = found.centers / metric.scale
-        self.inertia_ = found.inertia / metric.scale / metric.scale
+        found = fit_kmeans(source, source.extent(), plan, workers)
+        self.cluster_centers_, self.inertia_ = found.unscaled(scale)
         self.n_iter_ = found.n_iter
-        self.n_clusters_ = cap_clusters(k, len(found.centers), "rows that float64 can tell apart")
+        self.n_clusters_ = cap_clusters(plan.k, len(found.centers), TOLD_APART)
         labels = rows.expand(source.labels(found.frame, found.centers)).astype(np.intp)
         if given is not None and len(present) < len(table):
             fitted, labels = labels, np.empty(len(table), np.intp)
             labels[given > 0] = fitted
-            labels[given == 0] = self._nearest(*check_values(table[given == 0]))
+            weightless = check_values(table[given == 0])
+            labels[given == 0] = label_rows(*weightless, self.cluster_centers_, workers)
         self.labels_ = labels
         return self
 
     def predict(self, X: ArrayLike) -> Ints:
         """The nearest centre of each row, ties to the lower number."""
-        return self._nearest(*self._new_rows(X)).astype(np.intp)
+        labels = label_rows(*self._new_rows(X), self.cluster_centers_, self._workers())
+        return labels.astype(np.intp)
 
     def transform(self, X: ArrayLike) -> Floats:
         """The distance from each row to each centre."""
-        points, centers, scale = self._beside_centers(*self._new_rows(X))
-        table = np.empty((len(points), len(centers)))
-        args, grain = (points, as_blocks(centers), table), 1 + 2**20 // centers.size
-        self._workers().run(center_distances, len(points), *args, grain=grain)
-        return table if scale == 1.0 else table / scale
+        return distances_to(*self._new_rows(X), self.cluster_centers_, self._workers())
 
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of these rows around the fitted centres."""
         table, largest = self._new_rows(X)
         weights = check_weights(sample_weight, len(table), whole=False)
-        table, largest, weights = _weighed_rows(table, largest, weights)
-        points, centers, scale = self._beside_centers(table, largest)
-        errors = own_errors(points, centers, self._nearest(table, largest), self._workers())
-        exponent = -2 * int(math.log2(scale))
-        if weights is not None:
-            factor = weight_scale(weights.max())
-            errors *= weights * factor
-            exponent -= int(math.log2(factor))
-        with np.errstate(over="ignore"):
-            return -float(np.ldexp(float(exact_sum(errors)), exponent))
+        weighed = _weighed_rows(table, largest, weights)
+        return -inertia_of(*weighed, self.cluster_centers_, self._workers())
 
     @property
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
-    def _plan(self, n_features: int) -> Plan:
-        """The options, checked."""
-        k = check_count("n_clusters", self.n_clusters)
-        max_iter = min(check_count("max_iter", self.max_iter), 2**62)  # Kernels count in 64 bits.
-        plan = Plan(k, None, check_flag("refine", self.refine), max_iter)
-        if isinstance(self.init, str) and self.init == "ndk":
-            return plan
-        expected = f"init must be 'ndk' or {k} finite centres of {n_features} columns"
-        try:
-            start = check_values(check_array(self.init, **ARRAY_FORM))[0]
-        except (TypeError, ValueError):
-            raise ValueError(f"{expected}; got {self.init!r}") from None
-        if start.shape != (k, n_features):
-            raise ValueError(f"{expected}; got {len(start)} of {start.shape[1]}")
-        return plan._replace(start=start)
-
     def _new_rows(self, X: ArrayLike) -> tuple[Floats, float]:
         check_is_fitted(self)
         return self._check_table(X, reset=False)
 
-    def _beside_centers(self, table: Floats, largest: float) -> tuple[Floats, Floats, float]:
-        """Rows and the centres, both times a scale at which their squares are in range."""
-        centers = np.array(self.cluster_centers_, np.float64, order="C")
-        metric = Metric(scale=safe_scale(max(largest, np.abs(centers).max())))
-        return metric.embed(table), metric.embed(centers), metric.scale
 
-    def _nearest(self, table: Floats, largest: float) -> Ints:
-        reach = float(np.abs(self.cluster_centers_).max())
-        if largest > (far := reach * 2.0**100):
-            # Such a row is as far from one centre as from another, and must not set the scale.
-            table, largest = table.clip(-far, far), far
-        points, centers, scale = self._beside_centers(table, largest)
-        return nearest_centers(points, centers, max(largest, reach) * scale, self._workers())
+def check_plan(model: NDKMeans, n_features: int) -> Plan:
+    """The options of a model, checked."""
+    k = check_count("n_clusters", model.n_clusters)
+    max_iter = min(check_count("max_iter", model.max_iter), 2**62)  # Kernels count in 64 bits.
+    plan = Plan(k, None, check_flag("refine", model.refine), max_iter)
+    if isinstance(model.init, str) and model.init == "ndk":
+        return plan
+    expected = f"init must be 'ndk' or {k} finite centres of {n_features} columns"
+    try:
+        start = check_values(check_array(model.init, **ARRAY_FORM))[0]
+    except (TypeError, ValueError):
+        raise ValueError(f"{expected}; got {model.init!r}") from None
+    if start.shape != (k, n_features):
+        raise ValueError(f"{expected}; got {len(start)} of {start.shape[1]}")
+    return plan._replace(start=start)
+
+
+def _scaled_points(
+    table: Floats, largest: float, weights: Floats | None, workers: Workers
+) -> tuple[Rows, float]:
+    """The distinct rows, times a scale at which their squares are in range."""
+    metric = Metric(scale=safe_scale(largest))
+    return distinct_rows(metric.embed(table), weights, metric, workers), metric.scale
 
 
 def _weighed_rows(
@@ -205,8 +187,7 @@ def ndk_init(X: ArrayLike, n_clusters: int, random_state: Any = None) -> Floats:
     """
     k, workers = check_count("n_clusters", n_clusters), check_workers(-1)
     table, largest = check_values(check_array(X, **ARRAY_FORM))
-    metric = Metric(scale=safe_scale(largest))
-    rows = distinct_rows(metric.embed(table), None, metric, workers)
+    rows, scale = _scaled_points(table, largest, None, workers)
     source = LocalSource(rows.points, rows.weights, workers)
     seeds = paper_seeds(source, source.extent(), min(k, len(rows.points)), workers)
-    return np.resize(seeds / metric.scale, (k, table.shape[1]))
+    return np.resize(seeds / scale, (k, table.shape[1]))

@@ -13,7 +13,10 @@ from densepeak.distributed.stages.placing import Cloud, Visitors
 from densepeak.distributed.stages.sampling import gather
 from densepeak.distributed.stages.source import Form, Labeller
 from densepeak.estimators.base import cap_clusters
+from densepeak.estimators.inputs import check_values
+from densepeak.estimators.kmeans import TOLD_APART, check_plan
 from densepeak.methods.kmeans.fitting import fit_kmeans
+from densepeak.methods.kmeans.predicting import label_rows
 from densepeak.methods.kmeans.source import LocalSource, Ranking, Top
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.workers import Workers
@@ -25,31 +28,29 @@ from densepeak.search.metric import Metric
 class KMeansResult(Result):
     """The result of `NDKMeans`, which also has `inertia_` and `n_iter_`."""
 
+    cluster_centers_: Floats
     inertia_: float
     n_iter_: int
     whole_weights = False
 
     def check(self, width: int) -> None:
-        self._plan = self.estimator._plan(width)
+        self._plan = check_plan(self.estimator, width)
 
     def _fit(self) -> None:
-        cloud, plan, workers = self._placement.cloud, self._plan, self.estimator._workers()
+        cloud, workers = self._placement.cloud, self.estimator._workers()
         source, scale = CloudSource(cloud, workers), cloud.metric.scale
-        k = cap_clusters(plan.k, cloud.n_points)
-        start = None if plan.start is None or k < plan.k else plan.start * scale
+        plan = self._plan.for_points(cap_clusters(self._plan.k, cloud.n_points), scale)
         with self._engine.stage("centres"):
-            found = fit_kmeans(source, source.extent(), plan._replace(k=k, start=start), workers)
-        self.cluster_centers_, self.inertia_ = found.centers / scale, found.inertia / scale / scale
-        self.n_iter_, self.n_clusters_ = found.n_iter, len(found.centers)
+            found = fit_kmeans(source, source.extent(), plan, workers)
+        self.cluster_centers_, self.inertia_ = found.unscaled(scale)
+        self.n_iter_ = found.n_iter
+        self.n_clusters_ = cap_clusters(plan.k, len(found.centers), TOLD_APART)
         with self._engine.stage("labels"):
             labelled = source.visit(partial(_keep_labels, found.frame, found.centers))
         self._publish(labelled["labels"])
 
     def _labeller(self) -> Labeller:
-        model = type(self.estimator)(n_jobs=1)
-        model.cluster_centers_, model.labels_ = self.cluster_centers_, np.empty(0, np.intp)
-        labeller: Labeller = model.predict
-        return labeller
+        return partial(_label, self.cluster_centers_)
 
     def _label_visitors(self, visitors: Visitors, form: Form) -> Channel:
         known = {"labeller": self._labeller(), "form": form}
@@ -111,6 +112,10 @@ def _answer(question: str, arguments: tuple[Any, ...], task: Task, own: LocalSou
 
 def _keep_labels(frame: Frame, centers: Floats, task: Task, own: LocalSource) -> None:
     task.keep(labels=own.labels(frame, centers))
+
+
+def _label(centers: Floats, rows: Floats) -> Ints:
+    return label_rows(*check_values(rows), centers, ALONE).astype(np.intp)
 
 
 def _predict(task: Task, points: Floats, rows: Ints, labeller: Labeller, form: Form) -> None:

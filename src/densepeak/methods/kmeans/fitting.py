@@ -31,12 +31,21 @@ class Plan(NamedTuple):
         """About how many iterations will see all the points."""
         return min(self.max_iter + 1, 12 if self.refine else 100)
 
+    def for_points(self, k: int, scale: float) -> "Plan":
+        """The plan for scaled points that allow k clusters. A start with more is of no use."""
+        start = None if self.start is None or k < self.k else self.start * scale
+        return self._replace(k=k, start=start)
+
 
 class Solution(NamedTuple):
     centers: Floats
     inertia: float
     n_iter: int  # of the last run of Lloyd's iterations
     frame: Frame  # with which the source's labels can be asked for
+
+    def unscaled(self, scale: float) -> tuple[Floats, float]:
+        """The centres and the inertia, in the unit of the rows."""
+        return self.centers / scale, self.inertia / scale / scale
 
 
 def fit_kmeans(source: Source, extent: Extent, plan: Plan, workers: Workers) -> Solution:
