@@ -1,8 +1,8 @@
 """The tree, and how it is built.
 
-Points are halved at the median of their widest axis until 32 are left. Five such levels are then
-stored as one: a node has 32 children, so one vector operation takes a point against a leaf, or a
-box against all the children of a node.
+Points are halved at the median of their most spread axis until 32 are left. Five such levels are
+then stored as one: a node has 32 children, so one vector operation takes a point against a leaf, or
+a box against all the children of a node.
 """
 
 import math
@@ -16,6 +16,8 @@ from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import Pointer, count_bits, flat, scratch, shifted
 from densepeak.runtime.lanes import (
     WIDTH,
+    Lanes,
+    absolute,
     broadcast,
     largest,
     load,
@@ -24,6 +26,8 @@ from densepeak.runtime.lanes import (
     smallest,
     store,
     store_chosen,
+    total,
+    where,
 )
 from densepeak.runtime.lookup import look_up
 from densepeak.runtime.workers import Workers
@@ -139,12 +143,22 @@ def _transpose(start: int, stop: int, points: Floats, columns: Floats) -> None:
 
 
 @inline
-def _extent(values: Pointer, first: int, last: int) -> tuple[float, float]:
-    low, high = broadcast(np.inf), broadcast(-np.inf)
-    for leaf in range(first, last):
+def _extent(block: Lanes) -> tuple[float, float]:
+    return smallest(minimum(block, np.inf)), largest(maximum(block, -np.inf))
+
+
+@inline
+def _spread(values: Pointer, first: int, last: int) -> float:
+    """A multiple of the mean deviation in some of the leaves. The range would go by outliers."""
+    step = 1 + (last - first) // 23
+    sums, count = broadcast(0.0), 0
+    for leaf in range(first + step // 2, last, step):
         block = load(values, leaf * WIDTH)
-        low, high = minimum(block, low), maximum(block, high)
-    return smallest(low), largest(high)
+        sums, count = sums + where(block == block, block, 0.0), count + count_bits(block == block)
+    mean, sums = total(sums) / count, broadcast(0.0)
+    for leaf in range(first + step // 2, last, step):
+        sums = sums + maximum(absolute(load(values, leaf * WIDTH) - mean), 0.0)
+    return float(total(sums))
 
 
 @inline
@@ -176,7 +190,7 @@ def select(values: Pointer, spare: Pointer, size: int, rank: int) -> tuple[float
 
 @kernel
 def _halve(columns: Floats, masks: Ints, first: int, last: int) -> int:
-    """Part a span of leaves along its widest axis, keeping the order within each side.
+    """Part a span of leaves along its most spread axis, keeping the order within each side.
 
     Returns the first leaf of the upper side. The lower side is whole nodes of the next level.
     """
@@ -188,9 +202,9 @@ def _halve(columns: Floats, masks: Ints, first: int, last: int) -> int:
 
     widest, width = 0, -1.0
     for axis in range(d):
-        low, high = _extent(shifted(columns, axis * length), first, last)
-        if high - low > width:
-            widest, width = axis, high - low
+        spread = _spread(shifted(columns, axis * length), first, last)
+        if spread > width:
+            widest, width = axis, spread
 
     keys = shifted(columns, widest * length + first * WIDTH)
     spare = shifted(columns, (d + 1) * length + first * WIDTH)
@@ -242,9 +256,9 @@ def _finish_spans(
                 depth += 1
             depth -= 1
             for axis in range(d):
-                values = shifted(columns, axis * length)
-                store(tree.blocks, (leaf * d + axis) * WIDTH, load(values, leaf * WIDTH))
+                block = load(columns, axis * length + leaf * WIDTH)
+                store(tree.blocks, (leaf * d + axis) * WIDTH, block)
                 corner = (leaf // WIDTH * d + axis) * WIDTH + leaf % WIDTH
-                low[corner], high[corner] = _extent(values, leaf, leaf + 1)
+                low[corner], high[corner] = _extent(block)
             for position in range(leaf * WIDTH, (leaf + 1) * WIDTH):
                 ids[position] = numbers[position]
