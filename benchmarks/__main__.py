@@ -1,15 +1,14 @@
 """Time densepeak beside its peers, in turn and in one run, and check that the answers agree."""
 
 import importlib
-import os
 import pkgutil
 import re
 import sys
-from pathlib import Path
 
 import click
 
 from benchmarks import areas
+from benchmarks.harness import HEADER, give_blas_its_best_kernels, run_case
 
 AREAS = [module.name for module in pkgutil.iter_modules(areas.__path__)]
 
@@ -21,8 +20,6 @@ AREAS = [module.name for module in pkgutil.iter_modules(areas.__path__)]
 @click.option("--large", is_flag=True, help="Also run the rows that take minutes or gigabytes.")
 def main(chosen, match, repeats, large):
     give_blas_its_best_kernels()
-    from benchmarks.harness import HEADER, run_case
-
     agreed = True
     for area in chosen or AREAS:
         click.echo(f"\n## {area}\n\n{HEADER}")
@@ -30,16 +27,6 @@ def main(chosen, match, repeats, large):
             if re.search(match, case.name) and (large or not case.large):
                 agreed &= run_case(case, repeats)
     sys.exit(0 if agreed else "some answers disagree")
-
-
-def give_blas_its_best_kernels():
-    """The OpenBLAS that faiss bundles does not recognise recent CPUs. It reads this on import.
-
-    A value in the environment is replaced: "Haswell" there makes faiss up to 1.8 times as slow.
-    """
-    cpu = Path("/proc/cpuinfo")
-    if cpu.exists() and "avx512vl" in cpu.read_text():
-        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
 
 
 main()

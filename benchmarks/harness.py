@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import re
 import statistics
 import time
@@ -37,6 +38,16 @@ class Case(NamedTuple):
     data: Callable[[], Any]
     contenders: list[Contender]
     large: bool = False
+
+
+def give_blas_its_best_kernels():
+    """The OpenBLAS that faiss bundles does not recognise recent CPUs. It reads this on import.
+
+    A value in the environment is replaced: "Haswell" there makes faiss up to 1.8 times as slow.
+    """
+    cpu = Path("/proc/cpuinfo")
+    if cpu.exists() and "avx512vl" in cpu.read_text():
+        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
 
 
 def run_case(case, repeats):
