@@ -104,7 +104,7 @@ class _Entry:
         self.time()
         before = _reset_peak_memory()
         self.answer, seconds = self.time()
-        self.memory = None if before is None else _status("VmHWM") - before
+        self.memory = None if before is None else status("VmHWM") - before
         self.seconds = [seconds] if seconds > PATIENCE else []
 
     def time(self):
@@ -120,7 +120,7 @@ def _duration(seconds):
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
 
 
-def _status(field):
+def status(field):
     return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
@@ -132,4 +132,4 @@ def _reset_peak_memory():
         Path("/proc/self/clear_refs").write_text("5")
     except OSError:
         return None
-    return _status("VmRSS")
+    return status("VmRSS")

@@ -1,10 +1,9 @@
 """What a distributed fit copies, beside two published schemes, and what memory it takes."""
 
 import multiprocessing
-import re
 import time
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
+from unittest import mock
 
 import click
 import numpy as np
@@ -12,8 +11,12 @@ from scipy.spatial.distance import cdist
 from scipy.stats import gmean
 
 from benchmarks.areas import distributed as area
-from benchmarks.data import blobs, cloud
+from benchmarks.data import blobs, cloud, size
+from benchmarks.harness import print_table, status
+from benchmarks.shapes import SHAPES, uniform
 from densepeak import DPC, distributed
+from densepeak.distributed.engines import batches
+from densepeak.distributed.engines.base import Work
 from densepeak.distributed.engines.connect import dask_client
 from densepeak.runtime.workers import Workers
 from densepeak.search.choice import build_index
@@ -25,10 +28,6 @@ GROUPS, ROWS, NEIGHBORS = 64, 200_000, 100
 @click.group(help=__doc__)
 def main():
     pass
-
-
-def uniform(n, d):
-    return np.random.default_rng(0).random((n, d))
 
 
 def z_interval_copies(X, cutoff):
@@ -99,8 +98,36 @@ def copies():
     show("all, geometric mean", gmean(means))
 
 
-def _peak_megabytes():
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1000
+def shape_cells(X, groups):
+    """The steps of `DPC()`, its copies per point, and the most megabytes that a task receives."""
+    steps, received, call = [], [0], Work.__call__
+
+    def watched(work, number, inputs):
+        if not steps or steps[-1] is not work:
+            steps.append(work)
+        received.append(sum(batches.size(batch) for channel in inputs for batch in channel))
+        return call(work, number, inputs)
+
+    with mock.patch.object(Work, "__call__", watched):
+        result = distributed.fit(DPC(), np.array_split(X, groups), partitions=groups)
+    if not np.array_equal(result.labelled["cluster"], DPC().fit_predict(X)):
+        raise click.ClickException("the labels differ from those of one machine")
+    copies = sum(result.stats.copies_per_point.values())
+    return len(steps), f"{copies:.1f}", f"{max(received) / 1e6:.1f}"
+
+
+@main.command()
+@click.option("--size", "sizes", type=(int, int), multiple=True, help="Rows and columns.")
+@click.option("--groups", default=16, show_default=True)
+def shapes(sizes, groups):
+    """What awkward shapes cost, whatever the engine."""
+    sizes = sizes or [(2_000_000, 1), (50_000, 8), (20_000, 64)]
+    header = [name for n, d in sizes for name in (f"{size(n, d)}: steps", "copies", "MB")]
+    rows = (
+        [shape.__name__, *(cell for n, d in sizes for cell in shape_cells(shape(n, d), groups))]
+        for shape in SHAPES
+    )
+    print_table("Shapes", ["Shape", *header], rows)
 
 
 def _driver_memory(engine, folder, n):
@@ -108,7 +135,7 @@ def _driver_memory(engine, folder, n):
     with distributed.fit(area.counting_peaks(n), data) as result:
         area.label_sum(result.labelled)
     area.close()
-    return _peak_megabytes(), result.stats
+    return status("VmHWM") // 10**6, result.stats
 
 
 @main.command()

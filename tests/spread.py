@@ -43,7 +43,7 @@ def collected(labelled):
     """Any engine's rows as a pandas frame."""
     if isinstance(labelled, pd.DataFrame):
         return labelled
-    return labelled.compute() if hasattr(labelled, "compute") else labelled.toArrow().to_pandas()
+    return labelled.toArrow().to_pandas() if hasattr(labelled, "toArrow") else labelled.compute()
 
 
 def after_step(monkeypatch, name, action):

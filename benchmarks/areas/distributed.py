@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 
 from benchmarks.data import size
 from benchmarks.harness import Case, Contender
@@ -62,6 +63,9 @@ def on_spark(folder):
     return _started(spark_session).read.parquet(folder)
 
 
+READERS = {"Dask": on_dask, "Spark": on_spark}
+
+
 def label_sum(rows, column="cluster"):
     if hasattr(rows, "compute"):
         return rows[column].sum().compute()
@@ -73,14 +77,12 @@ def spread_fit(estimator, data):
         return label_sum(result.labelled), getattr(result, "inertia_", None)
 
 
-def beside_one_machine(estimator, *engines):
+def beside_one_machine(estimator, engine):
     def same(model, answer):
         return model.labels_.sum() == answer[0]
 
-    run = functools.partial(spread_fit, estimator)
-    readers = {"Dask": on_dask, "Spark": on_spark}
-    spread = (Contender(engine, run, readers[engine], same) for engine in engines)
-    return [Contender("one machine", estimator.fit, in_memory), *spread]
+    spread = Contender(engine, functools.partial(spread_fit, estimator), READERS[engine], same)
+    return [Contender("one machine", estimator.fit, in_memory), spread]
 
 
 def mllib(k, data):
@@ -92,26 +94,42 @@ def mllib(k, data):
     return label_sum(model.transform(vectors), "prediction"), model.summary.trainingCost
 
 
-def against_mllib(k):
-    def inertia(ours, theirs):
-        return f"inertia {theirs[1] / ours[1]:.3f} times densepeak's"
+def dask_ml(k, data):
+    from dask_ml.cluster import KMeans
 
+    rows = data.to_dask_array(lengths=True).persist()  # The labels need it to stay alive.
+    model = KMeans(k, random_state=0).fit(rows)
+    # Its own `inertia_` can be a sum of distances that are not squared. This is computed on demand.
+    squares = data.map_partitions(_squared_errors, model.cluster_centers_, meta=(None, float))
+    return model.labels_.sum().compute(), squares.sum()
+
+
+def _squared_errors(rows, centers):
+    return pd.Series(cdist(rows, centers, "sqeuclidean").min(axis=1))
+
+
+def against_peer(k, engine):
+    def inertia(ours, theirs):
+        cost = theirs[1].compute() if engine == "Dask" else theirs[1]
+        return f"inertia {cost / ours[1]:.3f} times densepeak's"
+
+    name, peer = {"Dask": ("dask-ml", dask_ml), "Spark": ("MLlib", mllib)}[engine]
     return [
-        Contender("NDKMeans on Spark", functools.partial(spread_fit, NDKMeans(k)), on_spark),
-        Contender("MLlib KMeans", functools.partial(mllib, k), on_spark, inertia),
+        Contender("NDKMeans", functools.partial(spread_fit, NDKMeans(k)), READERS[engine]),
+        Contender(f"{name} KMeans", functools.partial(peer, k), READERS[engine], inertia),
     ]
 
 
 def cases():
-    for n in (2 * 10**6, 20 * 10**6):
-        data, large = functools.partial(parquet_blobs, n), n > 2 * 10**6
-        for engine in ("Dask", "Spark"):
+    for engine in READERS:
+        for n in (200, 20_000, 2 * 10**6, 20 * 10**6):
+            data, large = functools.partial(parquet_blobs, n), n > 2 * 10**6
             contenders = beside_one_machine(counting_peaks(n), engine)
             yield Case(f"DPC on {engine}, cutoff kernel, {size(n, 3)}", data, contenders, large)
-        for k in (20, 100):
-            yield Case(f"k-means, k = {k}, {size(n, 3)}", data, against_mllib(k), large or k > 20)
+            name = f"k-means on {engine}, k = {_BLOBS}, {size(n, 3)}"
+            yield Case(name, data, against_peer(_BLOBS, engine), large)
     data = functools.partial(parquet_blobs, 2 * 10**6)
     for estimator in (DensityPeaks(), KRDBSCAN(16)):
-        yield Case(
-            f"{estimator} on Dask, 2M x 3", data, beside_one_machine(estimator, "Dask"), large=True
-        )
+        contenders = beside_one_machine(estimator, "Dask")
+        yield Case(f"{estimator} on Dask, 2M x 3", data, contenders, large=True)
+    yield Case("k-means on Spark, k = 100, 2M x 3", data, against_peer(100, "Spark"), large=True)

@@ -1,5 +1,7 @@
 """Where every point is wanted everywhere, no task receives all the data."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from spread import EVERY_METHOD, MIXED, fit_both
@@ -42,6 +44,15 @@ def test_a_task_holds_a_few_groups(received, estimator):
 def test_ties_across_the_smallest_waves(received, monkeypatch, estimator, partitioner):
     monkeypatch.setattr(waves, "GROUPS_HELD", 0.02)
     fit_both(estimator, MIXED, np.arange(len(MIXED)) % 3, partitions=9, partitioner=partitioner)
+
+
+def test_a_crowded_sender_makes_no_other_send_twice(received, monkeypatch):
+    fit = partial(fit_both, DPC(3, kernel="cutoff"), CLOUD, partitions=16, partitioner="voronoi")
+    monkeypatch.setattr(waves, "VALUES_HELD", 2**23)
+    at_once, steps = fit()[0].stats.copies_per_point["density"], len(received)
+    monkeypatch.setattr(waves, "VALUES_HELD", (24 + 4) * len(CLOUD))
+    assert fit()[0].stats.copies_per_point["density"] == at_once
+    assert len(received) > 2 * steps
 
 
 def test_gaussian_sums_too_large_to_add_in_parts_are_rounded_once(received):

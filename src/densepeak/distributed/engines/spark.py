@@ -110,7 +110,8 @@ class SparkEngine(Engine):
             leaves = sum(output.leaves for output in outputs)
             output, receipts = self._persist(parcels.repartition(self.partitions, "bucket"), leaves)
             if leaves > _MOST_LEAVES:
-                output = _Output(self._checkpoint(output.parcels), 1)
+                with self._by_name(output.parcels) as named:
+                    output = _Output(self._checkpoint(named), 1)
         return receipts, lambda name: (output, name)
 
     def _upload(self, batches: dict[int, Any]) -> Any:
@@ -123,8 +124,8 @@ class SparkEngine(Engine):
     def close(self) -> None:
         self._release(lambda output: True)
         while self._checkpoints:
-            # Spark Connect frees a checkpoint with its DataFrame. Classic Spark waits for the
-            # JVM's collector, and has no public call to do it sooner.
+            # Spark frees a checkpoint when the JVM's collector finds it, and has no public call to
+            # do it sooner. With Spark Connect there is no private one either.
             if (inner := vars(self._checkpoints.pop()).get("_jdf")) is not None:
                 inner.logicalPlan().rdd().unpersist(False)
 
@@ -136,6 +137,15 @@ class SparkEngine(Engine):
         level = StorageLevel.DISK_ONLY if alone else StorageLevel.DISK_ONLY_2
         self._checkpoints.append(parcels.localCheckpoint(storageLevel=level))
         return self._checkpoints[-1]
+
+    @contextmanager
+    def _by_name(self, parcels: DataFrame) -> Iterator[DataFrame]:
+        """As a temporary view. Spark Connect cannot put a deep plan in a checkpoint's message."""
+        parcels.createTempView(name := f"densepeak_{uuid4().hex}")
+        try:
+            yield self.session.table(name)
+        finally:
+            self.session.catalog.dropTempView(name)
 
     def _release(self, chosen: Callable[[_Output | None], bool]) -> None:
         for entry in self._persisted[::-1]:
@@ -189,7 +199,7 @@ def _gather(inputs: Sequence[Channel]) -> DataFrame:
         chosen = output.parcels.where(f"channel in ({', '.join(map(repr, names))})")
         marks = f"map({masks})[channel] as inputs"
         parts.append(chosen.selectExpr("bucket", "receiver", marks, "sender", "piece", "payload"))
-    return reduce(DataFrame.union, parts)
+    return reduce(type(parts[0]).union, parts)  # Spark Connect has its own class.
 
 
 class _Packer(pickle.Pickler):

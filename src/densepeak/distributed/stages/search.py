@@ -68,7 +68,8 @@ def ghosts(
     send = partial(cloud.engine.step, _copy, *inputs, limit=limit, names=[*values])
     trial = Wave(cloud.layout) if at_once else trial_wave(cloud)
     step = send(wave=trial)
-    if not (waves := waves_after(trial, step.reports.values())):
+    received, waves = waves_after(trial, step.reports)
+    if received:
         yield step["copies"]
     del step
     for wave in waves:

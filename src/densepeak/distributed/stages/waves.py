@@ -2,9 +2,10 @@
 
 In many columns every point may be wanted everywhere, and each group would receive all the data.
 So an exchange starts with a trial, which is all of it unless some task has too much to send or to
-receive. It then starts again, and in each wave a group serves only a share of the others.
+receive. The rest follows in waves, in each of which a group serves only a share of the others.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
@@ -30,6 +31,7 @@ class Wave(NamedTuple):
     most: float = np.inf
     number: int = 0
     total: int = 1
+    done: frozenset[int] = frozenset()  # the groups that sent all theirs in the trial
 
     def reached(
         self, task: Task, points: Floats, limits: Floats | float
@@ -37,6 +39,7 @@ class Wave(NamedTuple):
         """`Layout.reached`, for the groups that this task serves now."""
         groups = np.arange(self.layout.n_groups)
         served = (groups - task.number) % len(groups) % self.total == self.number
+        served &= task.number not in self.done
         return self.layout.reached(points, limits, task.number, served)
 
     def send(self, task: Task, batch: Any, wanted: Iterable[tuple[int, Ints]]) -> Demand:
@@ -59,16 +62,23 @@ def trial_wave(cloud: Cloud, extra: int = 0) -> Wave:
     return Wave(cloud.layout, most)
 
 
-def waves_after(trial: Wave, demands: Iterable[Demand]) -> list[Wave]:
-    """The waves that must take the trial's place; none if it will do."""
+def waves_after(trial: Wave, demands: dict[int, Demand]) -> tuple[bool, list[Wave]]:
+    """Whether the tasks can receive what the trial sent, and the waves that carry the rest."""
+    done = frozenset(group for group, demand in demands.items() if demand.total() <= trial.most)
+    if not (received := _load(demands[group] for group in done) <= trial.most):
+        done = frozenset()
+    load = _load(demands[group] for group in demands.keys() - done)
+    total = min(math.ceil(load / trial.most), trial.layout.n_groups)
+    return received, [Wave(trial.layout, np.inf, number, total, done) for number in range(total)]
+
+
+def _load(demands: Iterable[Demand]) -> int:
+    """The most that any group sends or receives."""
     received, sent = Demand(), [0]
     for demand in demands:
         received.update(demand)
         sent.append(demand.total())
-    if (load := max(*sent, *received.values(), 0)) <= trial.most:
-        return []
-    total = min(int(-(-load // trial.most)), trial.layout.n_groups)
-    return [Wave(trial.layout, np.inf, number, total) for number in range(total)]
+    return max([*sent, *received.values()])
 
 
 def ask_around(
@@ -81,8 +91,8 @@ def ask_around(
     `answer(queries)` sends "replies". What one wave finds narrows the search of the next.
     """
     asked = ask(NOTHING, NOTHING, wave=trial)
-    waves = waves_after(trial, (demand for demand, _ in asked.reports.values()))
-    replies = NOTHING if waves else answer(asked["copies"])["replies"]
+    received, waves = waves_after(trial, {group: r[0] for group, r in asked.reports.items()})
+    replies = answer(asked["copies"])["replies"] if received else NOTHING
     for wave in waves:
         asked = ask(asked["found"], replies, wave=wave)
         replies = answer(asked["copies"])["replies"]
