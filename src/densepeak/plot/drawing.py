@@ -92,7 +92,9 @@ def draw_prominence(prominence: Floats, labels: Ints, *, ax: Axes | None = None)
     if len(ranks) <= _MOST_MARKED:
         ax.vlines(ranks, floor, drawn, colors=color.tolist(), linewidths=min(size / 25, 1.2))
     for kind, marker in (finite, "o"), (~finite, "^"):
-        ax.scatter(ranks[kind], drawn[kind], s=size, c=color[kind], marker=marker, zorder=3)
+        ax.scatter(
+            ranks[kind], drawn[kind], s=size, c=color[kind], marker=marker, linewidths=0, zorder=3
+        )
     ax.set(yscale="log", xlim=(0.3, len(ranks) + 0.7), ylim=(floor, ceiling * (high / low) ** 0.3))
     ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5], integer=True, min_n_ticks=1))
     ax.yaxis.set_major_formatter("{x:g}")
@@ -172,7 +174,8 @@ def _draw_points(ax: Axes, xy: Floats, labels: Ints, smallest: float = 2) -> Non
 def _draw_centers(ax: Axes, xy: Floats, *, numbers_inside: bool = True) -> None:
     color = colors(np.arange(len(xy)))
     numbered = len(xy) <= _MOST_NUMBERED
-    marker: dict[str, Any] = {"s": 48 if numbered else 16, "c": color, "edgecolors": INK}
+    marker: dict[str, Any] = {"s": 48 if numbered else 16, "c": color}
+    marker["edgecolors"] = INK if len(xy) <= _MOST_MARKED else "none"
     text: dict[str, Any] = {"color": INK, "fontsize": 7, "va": "center_baseline"}
     text["in_layout"] = False
     if numbered and numbers_inside:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from densepeak.runtime.arrays import Floats, Ints
 
@@ -63,7 +64,8 @@ def _principal_plane(X: Any, *, unit_rows: bool) -> Plane:
     size = abs(fitted).max()  # Squares of the raw values could overflow.
     # The solver that "auto" takes for tall tables loses data that lies far from the origin.
     solver = "arpack" if sparse.issparse(fitted) else "randomized"
-    pca = PCA(2, svd_solver=solver, random_state=0).fit(fitted / size)
+    with threadpool_limits(1):  # NumPy's and SciPy's BLAS take turns, so threads would clash.
+        pca = PCA(2, svd_solver=solver, random_state=0).fit(fitted / size)
     first, second = pca.explained_variance_ratio_
     xy = X @ pca.components_.T - size * (pca.mean_ @ pca.components_.T)
     return _plane(xy, (f"PC 1 ({first:.0%} of variance)", f"PC 2 ({second:.0%})"))
