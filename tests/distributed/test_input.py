@@ -70,6 +70,7 @@ def test_a_row_without_a_place_is_numbered_across_the_partitions():
         (DPC(metric="canberra"), "metric='canberra' cannot be distributed: the partitions"),
         (DPC(metric="minkowski", metric_params={"p": 3}), "cannot be distributed"),
         (DPC(metric="seuclidean"), "cannot be distributed"),
+        (DPC(metric="mahalanobis"), "cannot be distributed"),
         (DPC(metric=lambda a, b: 0.0), "cannot be distributed"),
         (DPC(metric="precomputed"), "cannot be distributed"),
         (DPC(kernel="box"), "kernel must be"),
@@ -79,6 +80,11 @@ def test_a_row_without_a_place_is_numbered_across_the_partitions():
 def test_what_cannot_run_is_refused_before_any_row_is_read(estimator, message):
     with pytest.raises(ValueError, match=message):
         distributed.fit(estimator, frames(c=with_gap(0)))
+
+
+def test_distances_that_overflow_are_refused():
+    with pytest.raises(ValueError, match="overflow"):
+        distributed.fit(DPC(metric="manhattan"), frames(c=with_gap(50, 1e308)))
 
 
 def test_wide_rows_make_smaller_groups(monkeypatch):
