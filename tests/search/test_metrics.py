@@ -37,6 +37,7 @@ METRICS = [
     ("minkowski", {"p": 2, "w": np.array([1.0, 2, 3, 4])}),
     ("minkowski", {"p": 1.3, "w": np.array([1.0, 0, 3, 4])}),
     ("minkowski", {"p": 1, "w": np.array([1.0, 2, 3, 4])}),
+    ("correlation", {"w": np.array([1.0, 2, 3, 0.5])}),
     ("chebyshev", {"w": np.array([1.0, 0, 3, 4])}),
     ("seuclidean", {"V": np.array([1.0, 2, 3, 4])}),
     ("mahalanobis", {"VI": np.eye(4) + 0.3}),
@@ -86,6 +87,27 @@ def test_hamming_between_categories_and_to_unseen_ones(columns, values):
 def test_jensen_shannon():
     expected = np.sort(cdist(abs(NEW), abs(X), "jensenshannon"))[:, :5]
     assert_array_equal(kneighbors(abs(X), 5, abs(NEW), metric="jensenshannon")[0], expected)
+    counts = np.random.default_rng(0).integers(1, 10, (300, 3))
+    assert kneighbors(counts, 1, counts * 3, metric="jensenshannon")[0].max() < 1e-7
+
+
+def test_a_far_row_takes_no_direction_from_mahalanobis():
+    rows = np.vstack([X, [1e9] * 4])
+    whitened = np.linalg.qr(rows - rows.mean(axis=0))[0] * len(X) ** 0.5
+    assert_allclose(kneighbors(rows, 3, metric="mahalanobis")[0], kneighbors(whitened, 3)[0], 1e-5)
+
+
+@pytest.mark.parametrize("offset", [0, 1e6])
+def test_a_redundant_column_adds_nothing_to_mahalanobis(offset):
+    rows = X + offset
+    wider = np.column_stack([rows, rows @ [0.3, 1, 0, -7]])
+    assert_allclose(*(kneighbors(A, 3, metric="mahalanobis")[0] for A in (rows, wider)), 1e-6)
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_a_constant_column_counts_for_nothing_in_new_rows(metric):
+    rows, new = np.insert(X, 1, 7, axis=1), np.insert(NEW, 1, 57, axis=1)
+    assert_allclose(kneighbors(rows, 3, new, metric=metric), kneighbors(X, 3, NEW, metric=metric))
 
 
 @pytest.mark.parametrize("factor", [2.0**-700, 2.0**700])
@@ -322,15 +344,17 @@ SQUARE = cdist(X[:9], X[:9])
     [
         ({"metric": "euclid"}, X, "metric must be .*'euclidean'"),
         ({"metric": ["l1"]}, X, "metric must be"),
-        ({"metric_params": {"p": 3}}, X, "metric_params does not apply"),
+        ({"metric_params": {"p": 3}}, X, "'p', which does not apply .* takes none"),
         ({"metric": "minkowski", "metric_params": 3}, X, "metric_params must be a dict"),
         ({"metric": "minkowski", "metric_params": {"p": 0}}, X, "p in metric_params"),
-        ({"metric": "chebyshev", "metric_params": {"q": 1}}, X, "does not suit"),
-        ({"metric": "seuclidean", "metric_params": {"V": [1]}}, X, "does not suit"),
+        ({"metric": "chebyshev", "metric_params": {"q": 1}}, X, "'q', .* it takes w"),
+        ({"metric": "seuclidean", "metric_params": {"V": [1]}}, X, r"V .* shape \(4,\)"),
+        ({"metric": "hamming", "metric_params": {"w": [1, -1, 1, 1]}}, X, "w .* negative"),
+        ({"metric": "minkowski", "metric_params": {"p": 0.01, "w": [1e-4] * 4}}, X, "so small"),
         ({"metric": "manhattan", "box_size": 1}, X, "box_size needs"),
         ({"metric": "manhattan"}, [[1e308], [-1e308]], "overflow"),
         ({"metric": "correlation"}, [[1, 2], [1, 1]], "row 1 is constant"),
-        ({"metric": "jensenshannon"}, [[0, 0], [1, 2]], r"between \[0. 0.\] and"),
+        ({"metric": "jensenshannon"}, [[1, 2], [0, 0]], "row 1 is negative or all zeros"),
         ({"metric": "sqeuclidean"}, [[1e200], [0]], "overflow"),
         ({"metric": "seuclidean", "metric_params": {"V": [1, 0, 1, 1]}}, X, "V .* positive"),
         ({"metric": "seuclidean", "metric_params": {"V": [1e-300]}}, [[0], [1e200]], "overflow"),

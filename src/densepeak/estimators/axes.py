@@ -7,7 +7,8 @@ import numpy as np
 from densepeak.runtime.arrays import Floats
 from densepeak.search.rows import Rows
 
-_NEGLIGIBLE = 1e-12  # of the largest eigenvalue
+_ROUNDING = 1e-14  # of a column's largest value: less spread than this is none
+_SLIP = 1e-6  # of the largest eigenvalue: how far below 0 a caller's matrix may have one
 
 
 def find_axes(name: str, params: dict[str, Any], rows: Rows) -> Floats:
@@ -22,19 +23,31 @@ def find_axes(name: str, params: dict[str, Any], rows: Rows) -> Floats:
         if not (variances > 0).all():
             raise ValueError(f"V in metric_params must be positive; got {variances.min():g}")
         return 1 / np.sqrt(variances)
+    weights = column_weights(params, d)
+    with np.errstate(over="ignore"):
+        factors = np.where(weights > 0, weights ** (1 / float(params.get("p", 2))), 0.0)
+    if np.count_nonzero(factors) < np.count_nonzero(weights):
+        raise ValueError("w in metric_params has a weight so small that w**(1/p) is 0")
+    return factors
+
+
+def column_weights(params: dict[str, Any], d: int) -> Floats:
+    """A copy of the `w` in `params`."""
     weights = _given(params, "w", (d,))
-    return np.where(weights > 0, weights ** (1 / float(params.get("p", 2))), 0.0)
+    if weights.min() < 0 or not weights.any():
+        raise ValueError("w in metric_params must not be negative, nor all zeros")
+    return weights
 
 
 def _given(params: dict[str, Any], key: str, shape: tuple[int, ...]) -> Floats:
-    values = np.asarray(params.get(key, ()), np.float64)
-    if values.shape != shape or not np.isfinite(values).all():
+    values = np.array(params[key], np.float64)
+    if values.size != np.prod(shape) or not np.isfinite(values).all():
         raise ValueError(f"{key} in metric_params must be finite numbers of shape {shape}")
-    return values
+    return values.reshape(shape)
 
 
 def _whitening(rows: Rows, rotate: bool) -> Floats:
-    """Constant and redundant columns count for nothing."""
+    """Columns, or if rotated directions, in which the rows do not vary count for nothing."""
     sizes = np.abs(rows.points).max(axis=0)
     units = 2.0 ** np.clip(np.frexp(sizes)[1], -1000, 1000)  # in which no square overflows
     centered = rows.points / units
@@ -42,14 +55,14 @@ def _whitening(rows: Rows, rotate: bool) -> Floats:
     centered[:, (rows.points == rows.points[0]).all(axis=0)] = 0
     centered *= np.sqrt(rows.weights / max(rows.weights.sum() - 1, 1))[:, None]
     spread = np.linalg.norm(centered, axis=0)
-    spread[spread == 0] = 1 / units[spread == 0]
+    spread[spread == 0] = np.inf
     factors: Floats = 1 / spread / units
     if not rotate:
         return factors
-    centered /= spread
-    variances, vectors = np.linalg.eigh(np.einsum("ij,ik->jk", centered, centered))
-    variances[variances <= _NEGLIGIBLE * variances[-1]] = np.inf
-    return np.ascontiguousarray(factors[:, None] * vectors / np.sqrt(variances))
+    # Not from the covariance, in whose squares one far row would drown the other directions.
+    _, lengths, directions = np.linalg.svd(np.linalg.qr(centered / spread, "r"), False)
+    lengths[lengths <= _ROUNDING * (1 + np.linalg.norm(directions / spread, axis=1))] = np.inf
+    return np.ascontiguousarray(factors[:, None] * directions.T / lengths)
 
 
 def _factor(inverse_covariance: Floats) -> Floats:
@@ -58,6 +71,6 @@ def _factor(inverse_covariance: Floats) -> Floats:
     units[units == 0] = 1
     scaled = inverse_covariance / units / units[:, None]
     values, vectors = np.linalg.eigh((scaled + scaled.T) / 2)
-    if values[0] < -np.sqrt(_NEGLIGIBLE) * np.abs(values).max():
+    if values[0] < -_SLIP * np.abs(values).max():
         raise ValueError("VI in metric_params must be positive semi-definite")
     return np.ascontiguousarray(units[:, None] * vectors * np.sqrt(np.maximum(values, 0)))

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 
-from densepeak.estimators.axes import find_axes
+from densepeak.estimators.axes import column_weights, find_axes
 from densepeak.estimators.inputs import stored_values
 from densepeak.estimators.options import check_choice, check_number
 from densepeak.estimators.precomputed import check_matrix
@@ -29,6 +28,12 @@ _ALIASES = {
     "matching": "hamming",
     "sokalmichener": "rogerstanimoto",
 }
+_WEIGHTED = ("braycurtis", "canberra", "chebyshev", "correlation", "hamming", "sqeuclidean")
+_PARAMS = dict.fromkeys((*_WEIGHTED, *BOOLEAN), ("w",)) | {
+    "minkowski": ("p", "w"),
+    "seuclidean": ("V",),
+    "mahalanobis": ("VI",),
+}
 _BY_POWER = {2.0: "euclidean"} | {power: name for name, power in POWERS.items()}
 _SPARSE = ("euclidean", "cosine", "manhattan")
 _SUMS = (*POWERS, "minkowski", "sqeuclidean", "canberra", "braycurtis")  # of unbounded terms
@@ -44,8 +49,6 @@ def check_metric(
 ) -> Metric:
     """The metric of a table whose values go up to `largest`."""
     name, params = _resolve(metric, params)
-    if params and name in (*_SPARSE, "haversine", "precomputed"):
-        raise ValueError(f"metric_params does not apply to metric={metric!r}")
     if box_size is not None and name != "euclidean":
         raise ValueError(f"box_size needs metric='euclidean'; got metric={metric!r}")
     if name == "precomputed":
@@ -59,11 +62,10 @@ def check_metric(
         return _periodic(box_size, X.shape[1])
     if name == "euclidean":
         return Metric(name, scale=_scale(X, largest, weights), sparse=issparse(X))
-    if params and not callable(name):
-        params = deepcopy(params)
-        _try_params(name, params, X[:1])
     if name in ("seuclidean", "mahalanobis") or (name == "minkowski" and "w" in params):
         return _stretched(name, params, X, weights)
+    if "w" in params and not callable(name):
+        params["w"] = column_weights(params, X.shape[1])
     found = Metric(name, params=tuple(params.items()), sparse=issparse(X))
     check_range(found, X)
     return found
@@ -99,6 +101,12 @@ def _resolve(metric: Any, params: Any) -> tuple[Any, dict[str, Any]]:
     params = {key: value for key, value in params.items() if value is not None}
     name = _ALIASES.get(metric, metric) if isinstance(metric, str) else metric
     check_choice("metric", name, (*EMBEDDED, "precomputed", *sorted(_OTHERS)))
+    if unknown := params.keys() - set(_PARAMS.get(name, ())):
+        takes = " and ".join(_PARAMS.get(name, ())) or "none"
+        raise ValueError(
+            f"metric_params has {unknown.pop()!r}, which does not apply to metric={metric!r}: "
+            f"it takes {takes}"
+        )
     if name == "minkowski":
         power = check_number("p in metric_params", params.get("p", 2), "(0, inf]")
         if params.keys() <= {"p"} and power in _BY_POWER:
@@ -129,17 +137,7 @@ def _stretched(name: str, params: dict[str, Any], X: Floats, weights: Floats | N
     plain, params_left = _resolve("minkowski", {"p": power})
     axes = find_axes(name, params, rows)
     metric = Metric(plain, params=tuple(params_left.items()), origin=origin, axes=axes)
-    check_range(metric, rows.points)
+    check_range(metric, X)
     if plain == "euclidean":
         return metric._replace(scale=safe_scale(np.abs(metric.embed(rows.points)).max()))
     return metric
-
-
-def _try_params(name: str, params: dict[str, Any], row: Floats) -> None:
-    from scipy.spatial.distance import cdist
-
-    try:
-        cdist(row, row, name, **params)
-    except (TypeError, ValueError) as error:
-        reason = str(error).splitlines()[0]
-        raise ValueError(f"metric_params does not suit metric={name!r}: {reason}") from None

@@ -42,6 +42,16 @@ class Metric(NamedTuple):
         return placed and not self.sparse and all(key == "p" for key, _ in self.params)
 
     @property
+    def squared(self) -> bool:
+        """Whether reduced distances are the squared distances of the embedded rows."""
+        return self.name in EMBEDDED and not self.params
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is the Euclidean distance of the rows as they stand."""
+        return self.name == "euclidean" and self.box is None and self.axes is None
+
+    @property
     def space(self) -> Space:
         """The space of the embedded rows."""
         if self.name in FORMULAS:
@@ -73,6 +83,10 @@ class Metric(NamedTuple):
                 raise ValueError(f"row {row} is all zeros, so it has no cosine distance")
         if self.name == "correlation" and (flat := X.min(axis=1) / 2 == X.max(axis=1) / 2).any():
             raise ValueError(f"row {flat.argmax()} is constant, so it has no correlation distance")
+        if self.name == "jensenshannon" and (bad := (X < 0).any(axis=1) | ~X.any(axis=1)).any():
+            raise ValueError(
+                f"row {bad.argmax()} is negative or all zeros, so it is no distribution"
+            )
         if self.name == "haversine":
             _check_degrees(X)
         return X
@@ -91,7 +105,7 @@ class Metric(NamedTuple):
 
     def distance(self, reduced: Any) -> Any:
         """The true distances of reduced ones."""
-        if self.name not in EMBEDDED or self.name == "sqeuclidean":
+        if not self.squared or self.name == "sqeuclidean":
             return reduced
         if self.name in ("cosine", "correlation"):
             return reduced / 2

@@ -76,6 +76,8 @@ class FunctionIndex(ScanIndex):
         measure = pairwise_distances if callable(name) else cdist
         matrix: Floats = measure(A, B, metric=name, **dict(self.metric.params))
         matrix[equal] = 0
+        if name == "jensenshannon":  # Between proportional rows, SciPy may take the root of -1e-17.
+            np.fmax(matrix, 0, out=matrix)
         if not -ROUNDING <= matrix.min() <= matrix.max() < np.inf:
             valid = np.isfinite(matrix) & (matrix >= -ROUNDING)
             i, j = np.unravel_index(valid.argmin(), matrix.shape)
