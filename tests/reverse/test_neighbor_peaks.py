@@ -81,9 +81,10 @@ def test_projections_in_several_threads_leave_blas_as_it_was():
     assert all(np.array_equal(each, found[0]) for each in found)
 
 
-def test_projection_needs_euclidean_rows():
+@pytest.mark.parametrize("metric", ["cosine", "seuclidean", "mahalanobis"])
+def test_projection_needs_euclidean_rows(metric):
     with pytest.raises(ValueError, match="pca_variance"):
-        DPCKNN(pca_variance=0.9, metric="cosine").fit(SAMPLES["blobs"])
+        DPCKNN(pca_variance=0.9, metric=metric).fit(SAMPLES["blobs"])
 
 
 def test_a_parent_is_found_beyond_the_neighbour_list():

@@ -131,8 +131,7 @@ class DPCKNN(NeighborPeakClusterer):
 
     def _project(self, rows: Rows, variance: float) -> Index:
         metric, workers = self._metric, self._workers()
-        is_plain = metric.name == "euclidean" and metric.box is None
-        if not is_plain or not isinstance(rows.points, np.ndarray):
+        if not metric.is_plain or not isinstance(rows.points, np.ndarray):
             raise ValueError(
                 "pca_variance below 1 needs dense rows, metric='euclidean', no box_size"
             )
