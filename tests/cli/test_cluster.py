@@ -146,6 +146,7 @@ def test_a_library_error_about_a_row_names_its_line(refused):
         (f"{STATIONS} --columns x,region", "line 2, column 'region'"),
         (f"{STATIONS} --weight x", "--weight must be whole numbers"),
         (f"{STATIONS} --metric haversine --scale minmax", "--scale does not apply"),
+        (f"{STATIONS} --metric jaccard --scale standard", "--scale does not apply to jaccard"),
         (f"{STATIONS} --metric-param p", "such as p=3"),
         (f"{STATIONS} --encoding klingon", "not a known text encoding"),
         (f"{STATIONS} --separator ab", "one ASCII character"),

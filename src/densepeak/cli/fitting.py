@@ -20,6 +20,7 @@ from densepeak.files.options import ReadOptions
 from densepeak.files.reading import open_table
 from densepeak.files.scaling import Scaling, fit_scaling
 from densepeak.files.table import Table
+from densepeak.search.metric import BOOLEAN
 
 _ROW_BYTES = 80  # what the leanest method needs for a distinct row
 _FEW_NEIGHBORS = 7  # no method chooses fewer on large data
@@ -48,7 +49,7 @@ def read_problem(file: str, flags: Mapping[str, Any]) -> Problem:
         raise ValueError(f"every weight in column {data.columns.weight!r} is 0")
     if not flags["scale"]:
         return Problem(data, None, data.X)
-    if data.metric in ("haversine", "precomputed") or flags["box_size"]:
+    if data.metric in ("haversine", "precomputed", *BOOLEAN) or flags["box_size"]:
         what = "a periodic box" if flags["box_size"] else f"{data.metric} distances"
         raise click.UsageError(f"--scale does not apply to {what}")
     scaling = fit_scaling(data.X, flags["scale"], data.weights, data.columns.used)
