@@ -18,7 +18,7 @@ from densepeak.methods.prominence.basins import (
 )
 from densepeak.methods.prominence.evidence import COEFFICIENTS, Coefficients
 from densepeak.methods.prominence.merging import merge_basins
-from densepeak.methods.prominence.noise import median_heights, smooth_heights
+from densepeak.methods.prominence.noise import median_heights, plane_rise, smooth_heights
 from densepeak.methods.prominence.summits import Peaks, Sample, Summits, find_summits, strongest
 from densepeak.methods.prominence.terrain import Gauge, neighbor_count, survey, take_gauge
 from densepeak.runtime.arrays import Bools, Floats, Ints
@@ -107,8 +107,9 @@ def find_landscape(
     above = tree.parent[peaks]
     cliff = (tree.density[above] - tree.density[peaks]) / relief.gauge.dimension
     sample, copies = depth_sample or sample_of(weights, DEPTH_SAMPLE)
+    merges = merge_basins(relief.basins, relief.borders, relief.gauge, c)
     summits = find_summits(
-        merge_basins(relief.basins, relief.borders, relief.gauge, c),
+        merges._replace(rise=plane_rise(merges.rise, relief.gauge)),
         Peaks(
             relief.basins[:, MASS],
             smooth[peaks],
