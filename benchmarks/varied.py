@@ -60,7 +60,9 @@ def _with_noise(X, labels, noise):
     tree = KDTree(X)
     inside = np.median(tree.query(X[:500], 4)[0][:, 3])
     distance, nearest = tree.query(noise)
-    return np.vstack([X, noise]), np.append(labels, np.where(distance < inside, labels[nearest], -1))
+    return np.vstack([X, noise]), np.append(
+        labels, np.where(distance < inside, labels[nearest], -1)
+    )
 
 
 def _around(rng, X, n, margin):
@@ -143,7 +145,9 @@ def counts(rng, n):
 
 
 def giant_and_dwarfs(rng, n):
-    small = np.repeat(np.arange(1, 4), np.maximum(n * _between(rng, 0.003, 0.05, 3), 20).astype(int))
+    small = np.repeat(
+        np.arange(1, 4), np.maximum(n * _between(rng, 0.003, 0.05, 3), 20).astype(int)
+    )
     labels = np.append(np.zeros(n - len(small), int), small)
     offsets = rng.standard_normal((n, rng.choice([2, 4]))) * np.where(labels, 0.5, 1)[:, None]
     return _spread_out(rng, offsets, labels, rng.uniform(7, 10))

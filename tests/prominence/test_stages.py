@@ -17,7 +17,7 @@ from densepeak.methods.prominence.basins import (
 from densepeak.methods.prominence.evidence import COEFFICIENTS
 from densepeak.methods.prominence.merging import merge_basins
 from densepeak.methods.prominence.noise import median_heights
-from densepeak.methods.prominence.terrain import GRAIN, survey, take_gauge
+from densepeak.methods.prominence.terrain import QUANTUM, survey, take_gauge
 from densepeak.runtime.workers import Workers
 from densepeak.search.choice import build_index
 from densepeak.search.metric import Metric
@@ -40,9 +40,9 @@ class Stages:
         lists = build_index(rows.points, Metric(), workers).k_nearest(32)
         self.weights = rows.weights
         self.ids, self.distances = naive.neighbor_lists(rows.points, 32)
-        self.gauge = take_gauge(lists, len(rows.points), squared=True)
+        self.gauge = take_gauge(lists, len(rows.points), Metric())
         self.terrain = survey(lists, rows.weights, self.gauge, workers)
-        self.uphill, self.roughness = climb(lists, self.terrain, self.gauge, workers)
+        self.uphill, self.roughness, *_ = climb(lists, self.terrain, self.gauge, Metric(), workers)
         peaks, self.basin = find_basins(self.uphill)
         self.basins = tally_basins(
             self.basin, len(peaks), self.terrain, self.roughness, rows.weights
@@ -66,9 +66,9 @@ def test_terrain(stages):
     lengths = stages.distances / np.sqrt(gauge.unit)
     for found, count in [(terrain.fine, 4), (terrain.height, 8), (terrain.broad, 32)]:
         expected = naive.heights(stages.ids, lengths, stages.weights, count, gauge.dimension)
-        assert_allclose(found, expected, atol=GRAIN)
-    assert_allclose(terrain.spread, naive.spreads(lengths, 16), atol=GRAIN)
-    assert_allclose(terrain.broad_spread, naive.spreads(lengths, 32), atol=GRAIN)
+        assert_allclose(found, expected, atol=QUANTUM)
+    assert_allclose(terrain.spread, naive.spreads(lengths, 16), atol=QUANTUM)
+    assert_allclose(terrain.broad_spread, naive.spreads(lengths, 32), atol=QUANTUM)
     assert gauge.dimension == pytest.approx(max(1, 1 / terrain.spread.mean()))
 
 

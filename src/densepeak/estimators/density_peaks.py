@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from densepeak.estimators.base import cap_clusters
 from densepeak.estimators.options import check_count, check_flag, check_number
 from densepeak.estimators.peaks import PeakClusterer
+from densepeak.methods.prominence.grain import counted_weights
 from densepeak.methods.prominence.landscape import (
     Landscape,
     assign,
@@ -16,9 +17,15 @@ from densepeak.methods.prominence.landscape import (
     find_landscape,
     firmness,
     rank_by_prominence,
-    read_relief,
 )
+from densepeak.methods.prominence.relief import read_relief
 from densepeak.runtime.arrays import Floats, Ints
+
+
+def check_prominence(min_prominence: float, *other_choices: object) -> float:
+    if any(other is not None for other in other_choices):
+        raise ValueError("recut takes min_prominence alone, with no other choice of centres")
+    return check_number("min_prominence", min_prominence, "[0, inf]")
 
 
 class DensityPeaks(PeakClusterer):
@@ -105,11 +112,10 @@ class DensityPeaks(PeakClusterer):
         self._check_n_clusters()
         check_flag("noise", self.noise)
         rows = self._take_rows(X, sample_weight)
-        relief = read_relief(self._index(), rows.weights)
-        self._landscape = find_landscape(relief, rows.weights)
+        relief, slopes = read_relief(self._index(), rows.weights)
+        self._landscape, tree = find_landscape(relief, slopes), relief.marks.tree
         self.n_neighbors_ = relief.gauge.k
-        height = relief.tree.density
-        self._store_tree(relief.tree._replace(density=np.exp(height - height.max())))
+        self._store_tree(tree._replace(density=np.exp(tree.density - tree.density.max())))
         self.prominence_ = np.where(rows.inverse < 0, np.nan, 0.0)
         self.prominence_[rows.first[self._landscape.peaks]] = self._landscape.summits.prominence
         self._cut(self._choose_centers(self.n_clusters))
@@ -145,9 +151,7 @@ class DensityPeaks(PeakClusterer):
                 n_clusters, min_density=min_density, min_delta=min_delta, centers=centers
             )
         check_is_fitted(self)
-        if any(other is not None for other in (n_clusters, min_density, min_delta, centers)):
-            raise ValueError("recut takes min_prominence alone, with no other choice of centres")
-        least = check_number("min_prominence", min_prominence, "[0, inf]")
+        least = check_prominence(min_prominence, n_clusters, min_density, min_delta, centers)
         self._cut(self._landscape.peaks[self._landscape.summits.prominence >= least])
         return self
 
@@ -156,15 +160,16 @@ class DensityPeaks(PeakClusterer):
         if n_clusters is None:
             return landscape.peaks[landscape.summits.automatic]
         count = cap_clusters(check_count("n_clusters", n_clusters), len(weights))
-        return counted_centers(landscape, self._tree, weights, count)
+        return counted_centers(landscape.skyline, self._tree, counted_weights(weights).sum(), count)
 
     def _assign(self, centers: Ints) -> Ints:
         return assign(self._landscape, centers, self.noise)
 
     def _cut(self, centers: Ints) -> None:
-        centers = rank_by_prominence(self._landscape, self._tree.density, centers)
+        centers = rank_by_prominence(self._landscape.skyline, self._tree.density, centers)
         super()._cut(centers)
-        firm = firmness(self._landscape.smooth, self._labels, centers, self._rows.weights)
+        weights = counted_weights(self._rows.weights)
+        firm = firmness(self._landscape.smooth, self._labels, centers, weights)
         self.probabilities_ = self._rows.expand(firm)
         if len(self._stand_ins.ids):
             absent = self._rows.inverse < 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,39 +11,38 @@ from densepeak.distributed.engines.base import ALONE, Channel, Step, Task
 from densepeak.distributed.engines.batches import concatenate, take
 from densepeak.distributed.methods.peaks import Candidates, PeakResult
 from densepeak.distributed.stages import placing
+from densepeak.distributed.stages.grain import kth_distances, measured_cloud
 from densepeak.distributed.stages.neighbors import Depth
 from densepeak.distributed.stages.patches import Patch, Shared, build_patches
-from densepeak.distributed.stages.placing import partition_of, position_of
+from densepeak.distributed.stages.placing import Cloud, partition_of, position_of
 from densepeak.distributed.stages.pointers import ending, follow, send_pointers
-from densepeak.distributed.stages.sampling import Sampler, find_ids
-from densepeak.estimators.options import check_flag, check_number
+from densepeak.distributed.stages.sampling import Sampler, find_ids, gather
+from densepeak.estimators.density_peaks import check_prominence
+from densepeak.estimators.options import check_flag
 from densepeak.methods.peaks import PeakTree
 from densepeak.methods.prominence.basins import (
-    BROAD_SADDLE,
-    TOP,
     Borders,
     climb,
+    join_basins,
     join_borders,
     tally_basins,
     tally_borders,
 )
+from densepeak.methods.prominence.grain import EVEN_SAMPLE, Grain, has_steps, read_grain
 from densepeak.methods.prominence.landscape import (
     DEPTH_SAMPLE,
-    GAUGE_SAMPLE,
-    REACH,
-    Landscape,
-    Relief,
+    Skyline,
     counted_centers,
     drop_noise,
-    find_landscape,
+    find_skyline,
     rank_by_prominence,
 )
-from densepeak.methods.prominence.noise import smooth_heights
-from densepeak.methods.prominence.summits import Summits, strongest
+from densepeak.methods.prominence.relief import Marks, Relief
+from densepeak.methods.prominence.summits import strongest
 from densepeak.methods.prominence.terrain import Gauge, neighbor_count, survey, take_gauge
 from densepeak.runtime.arrays import Bools, Floats, Ints
 from densepeak.search.index import Neighbors
-from densepeak.search.metric import EMBEDDED
+from densepeak.search.metric import Metric
 
 _HUB = 0  # the partition that merges the basins
 _SHOWN = 2000  # peaks in a plot, besides the centres
@@ -62,15 +61,7 @@ class _Marks(NamedTuple):
 
     ids: Ints
     addresses: Ints
-    weights: Floats
-    tree: PeakTree  # with addresses as parents
-    smooth: Floats
-    basins: Ints  # the ids of their peaks
-
-
-class _Peaks(NamedTuple):
-    ids: Ints
-    summits: Summits
+    marks: Marks  # with addresses as parents, and the ids of their peaks as basins
 
 
 class _Fates(NamedTuple):
@@ -85,6 +76,7 @@ class ProminenceResult(PeakResult):
     """The result of `DensityPeaks`, which also has `n_neighbors_`."""
 
     n_neighbors_: int
+    _mass: float  # the sum of the capped weights
     partition_rows = 250_000
 
     def recut(
@@ -101,17 +93,15 @@ class ProminenceResult(PeakResult):
             return super().recut(
                 n_clusters, min_density=min_density, min_delta=min_delta, centers=centers
             )
-        if not n_clusters is min_density is min_delta is centers is None:
-            raise ValueError("recut takes min_prominence alone, with no other choice of centres")
-        least = check_number("min_prominence", min_prominence, "[0, inf]")
-        self._cut(self._with_ids(self._peaks(partial(_prominent, least)).ids))
+        least = check_prominence(min_prominence, n_clusters, min_density, min_delta, centers)
+        self._cut(self._with_ids(self._peaks(partial(_prominent, least)).peaks))
         return self
 
     def prominence_summary(self) -> tuple[Floats, Ints]:
         """The prominence of the centres and the best other peaks, and their labels or -1."""
-        peaks = self._peaks(partial(_leading, self._centers.ids))
+        peaks, summits = self._peaks(partial(_leading, self._centers.ids))
         labels = {peak: label for label, peak in enumerate(self._centers.ids.tolist())}
-        return peaks.summits.prominence, np.array([labels.get(p, -1) for p in peaks.ids.tolist()])
+        return summits.prominence, np.array([labels.get(peak, -1) for peak in peaks.tolist()])
 
     def check(self, width: int) -> None:
         self.estimator._check_n_clusters()
@@ -121,23 +111,31 @@ class ProminenceResult(PeakResult):
         engine, cloud = self._engine, self._tree_cloud
         self.n_neighbors_ = k = neighbor_count(cloud.n_points, cloud.n_points - 1)
         with engine.stage("neighbours"):
-            ids = Sampler(cloud, weighted=False).at_most(GAUGE_SAMPLE)[0]
-            built = build_patches(cloud, Depth(k), partial(_sample_lists, k, ids))
+            points, weights, ids = gather(
+                cloud, Sampler(cloud, weighted=False).at_most(EVEN_SAMPLE)[0]
+            )
+            stepped = points if has_steps(cloud.metric) else None
+            grain = read_grain(stepped, weights, cloud.n_points, partial(kth_distances, cloud))
+            measured = measured_cloud(cloud, grain)
+            built = build_patches(measured, Depth(k), partial(_sample_lists, k, ids))
         with engine.stage("density"):
             found, lists, lightest, heaviest = zip(*built.reports.values(), strict=True)
             lists = take(concatenate(*lists), np.argsort(np.concatenate(found)))
-            gauge = take_gauge(lists, cloud.n_points, squared=cloud.metric.name in EMBEDDED)
+            gauge = take_gauge(lists, cloud.n_points, cloud.metric)
             known = {"gauge": gauge, "weighted": min(lightest) < max(heaviest)}
             surveyed = engine.step(_survey, built["patch"], cloud.points, **known)
         highest = max(summit.density[0] for summit in surveyed.reports.values())
         self._link(surveyed, partial(_relative, highest))
         with engine.stage("basins"):
-            self._merge(built["patch"], surveyed, gauge)
-        del built, surveyed
+            self._merge(measured, built["patch"], surveyed, grain, gauge)
+        self._mass = measured.total
+        del measured, built, surveyed
         self.recut(self.estimator.n_clusters)
 
-    def _merge(self, patch: Channel, surveyed: Step, gauge: Gauge) -> None:
-        engine, cloud, linked = self._engine, self._tree_cloud, self._held["linked"]
+    def _merge(
+        self, cloud: Cloud, patch: Channel, surveyed: Step, grain: Grain, gauge: Gauge
+    ) -> None:
+        engine, linked = self._engine, self._held["linked"]
         terrain, parents = surveyed["terrain"], linked["pointers"]
         climbed = engine.step(_climb, patch, terrain, parents, gauge=gauge, metric=cloud.metric)
         basins = follow(engine, climbed["pointers"], climbed["entries"], np.empty(0, np.int64))
@@ -147,29 +145,27 @@ class ProminenceResult(PeakResult):
         step = engine.step(
             _tally, patch, terrain, marked["basins"], climbed["roughness"], gauge=gauge
         )
-        known = {"gauge": gauge, "sample": sample if cloud.n_points > DEPTH_SAMPLE else None}
+        known = {"grain": grain, "gauge": gauge, "sample": sample}
         merged = engine.step(_merge, step["basins"], step["borders"], marked["marks"], **known)
         inputs = climbed["pointers"], cloud.ids, basins, climbed["smooth"], merged["fates"]
         routed = engine.step(_route, *inputs)
-        self._held |= {"peaks": merged["peaks"], "routed": routed, "radius": climbed["reach"]}
+        self._held |= {"skyline": merged["skyline"], "routed": routed, "radius": climbed["reach"]}
 
     def _choose(self, count: int | None) -> Candidates:
         if count is None:
-            return self._with_ids(self._peaks(_automatic).ids)
-        total = self._tree_cloud.total
-        peaks = self._peaks(partial(_strongest, count, total))
-        spare = self._best(count).ids if len(peaks.ids) < count else peaks.ids
-        found = self._with_ids(np.union1d(peaks.ids, spare))
-        landscape = _landscape_of(found, peaks)
-        return take(found, counted_centers(landscape, found.tree, np.array([total]), count))
+            return self._with_ids(self._peaks(_automatic).peaks)
+        skyline = self._peaks(partial(_strongest, count, self._mass))
+        spare = self._best(count).ids if len(skyline.peaks) < count else skyline.peaks
+        found = self._with_ids(np.union1d(skyline.peaks, spare))
+        return take(found, counted_centers(_within(found, skyline), found.tree, self._mass, count))
 
     def _cut(self, centers: Candidates) -> None:
-        peaks = self._peaks(partial(_among, centers.ids))
+        skyline = self._peaks(partial(_among, centers.ids))
         found = take(centers, np.argsort(centers.ids))
-        if not np.isin(peaks.ids, found.ids).all():
-            found = self._with_ids(np.union1d(peaks.ids, found.ids))
+        if not np.isin(skyline.peaks, found.ids).all():
+            found = self._with_ids(np.union1d(skyline.peaks, found.ids))
         everyone = np.arange(len(found.ids))
-        order = rank_by_prominence(_landscape_of(found, peaks), found.density, everyone)
+        order = rank_by_prominence(_within(found, skyline), found.density, everyone)
         super()._cut(take(found, order))
 
     @property
@@ -186,20 +182,17 @@ class ProminenceResult(PeakResult):
                 labels = self._engine.step(_drop_noise, labels, noise, noisy=noisy)["labels"]
         self._publish(labels, reach, density=self._density, delta=self._delta)
 
-    def _peaks(self, select: Callable[[_Peaks], Bools]) -> _Peaks:
-        """Some peaks, and all that join no other."""
+    def _peaks(self, select: Callable[[Skyline], Bools]) -> Skyline:
+        """Some peaks by their ids, and all that join no other."""
         with self._engine.stage("centres"):
-            peaks: _Peaks = self._engine.step(_pick, self._held["peaks"], select=select).reports[
-                _HUB
-            ]
-        return peaks
+            step = self._engine.step(_pick, self._held["skyline"], select=select)
+        skyline: Skyline = step.reports[_HUB]
+        return skyline
 
 
-def _landscape_of(found: Candidates, peaks: _Peaks) -> Landscape:
-    """As much of a landscape as the choice and the order of centres take."""
-    unused: Any = dict.fromkeys(Landscape._fields)
-    known = {"peaks": np.searchsorted(found.ids, peaks.ids), "summits": peaks.summits}
-    return Landscape(**unused | known)
+def _within(found: Candidates, skyline: Skyline) -> Skyline:
+    """With places among the candidates for ids."""
+    return skyline._replace(peaks=np.searchsorted(found.ids, skyline.peaks))
 
 
 def _relative(highest: float, height: Floats) -> Floats:
@@ -225,17 +218,16 @@ def _survey(
 
 
 def _climb(
-    task: Task, patch: Patch, shared: Shared, parents: Ints, gauge: Gauge, metric: Any
+    task: Task, patch: Patch, shared: Shared, parents: Ints, gauge: Gauge, metric: Metric
 ) -> None:
     """A path uphill ends with the id of its peak, which asks for its parent to be marked."""
-    terrain, nodes = shared.ordered(), patch.nodes
-    uphill, roughness = climb(patch.neighbors(gauge.k), terrain, gauge, ALONE)
-    uphill, terrain = uphill[patch.own], take(terrain, patch.own)
+    nodes, neighbors = patch.nodes, patch.neighbors(gauge.k)
+    slopes = take(climb(neighbors, shared.ordered(), gauge, metric, ALONE), patch.own)
+    uphill = slopes.uphill
     send_pointers(task, np.where(uphill < 0, ending(nodes.ids[patch.own]), nodes.addresses[uphill]))
     above = parents[(uphill < 0) & (parents >= 0)]
     task.scatter("above", partition_of(above), position_of(above))
-    task.keep(roughness=roughness[patch.own], smooth=smooth_heights(terrain, gauge))
-    task.keep(reach=REACH * metric.distance(terrain.half_limit))
+    task.keep(roughness=slopes.roughness, smooth=slopes.smooth, reach=slopes.reach)
 
 
 def _mark(
@@ -253,7 +245,8 @@ def _mark(
     everyone[patch.own] = basins
     patch.share(task, "basins", everyone)
     wanted = concatenate(np.flatnonzero(basins == own.ids), find_ids(own.ids, sample), above)
-    marks = _Marks(*own, PeakTree(height, delta, parents), smooth, basins)
+    tree = PeakTree(height, delta, parents)
+    marks = _Marks(own.ids, own.addresses, Marks(tree, own.weights, smooth, basins))
     task.send("marks", _HUB, take(marks, np.unique(wanted)))
 
 
@@ -273,39 +266,37 @@ def _merge(
     task: Task,
     parts: _Basins,
     borders: Borders | None,
-    marks: _Marks,
+    marked: _Marks,
+    grain: Grain,
     gauge: Gauge,
-    sample: tuple[Ints, Floats] | None,
+    sample: tuple[Ints, Floats],
 ) -> None:
-    marks = take(marks, np.argsort(marks.ids))
-    ids, basin_of_part = np.unique(parts.peaks, return_inverse=True)
-    table = np.zeros((len(ids), parts.table.shape[1]))
-    table[:, TOP:] = -np.inf
-    np.add.at(table[:, :TOP], basin_of_part, parts.table[:, :TOP])
-    np.maximum.at(table[:, TOP:], basin_of_part, parts.table[:, TOP:])
-    borders = borders or Borders(np.empty((0, 2), np.int64), np.empty((0, BROAD_SADDLE + 1)))
-    borders = Borders(np.searchsorted(ids, borders.ends).astype(np.int32), borders.table.copy())
+    ids, addresses, marks = take(marked, np.argsort(marked.ids))
+    peaks, basin_of_part = np.unique(parts.peaks, return_inverse=True)
+    basins = join_basins(parts.table, basin_of_part, len(peaks))
+    ends, table = borders or Borders.none()
+    borders = Borders(np.searchsorted(peaks, ends).astype(np.int32), table.copy())
 
     # The parents of points that are no peaks may be missing, and are not read.
-    order, parents = np.argsort(marks.addresses), marks.tree.parent
-    parent = np.where(parents < 0, -1, order[np.searchsorted(marks.addresses[order][:-1], parents)])
-    peaks, basin = np.searchsorted(marks.ids, ids), np.searchsorted(ids, marks.basins)
-    tree, unused = marks.tree._replace(parent=parent), np.empty(0)
-    relief = Relief(gauge, tree, marks.smooth, unused, peaks[basin], basin, peaks, table, borders)
-    sample = sample and (np.searchsorted(marks.ids, sample[0]), sample[1])
-    landscape = find_landscape(relief, marks.weights, depth_sample=sample)
+    order, parents = np.argsort(addresses), marks.tree.parent
+    parent = np.where(parents < 0, -1, order[np.searchsorted(addresses[order][:-1], parents)])
+    marks = marks._replace(
+        tree=marks.tree._replace(parent=parent), basin=np.searchsorted(peaks, marks.basin)
+    )
+    relief = Relief(grain, gauge, marks, np.searchsorted(ids, peaks), basins, borders)
+    chosen, summits = find_skyline(relief, (np.searchsorted(ids, sample[0]), sample[1]))
 
-    # A landscape of a few heaps has every point for a peak.
-    summits, links = landscape.summits, landscape.links[landscape.peaks]
-    tops = marks.ids[landscape.peaks]
-    fates = _Fates(tops, np.where(links < 0, -1, marks.addresses[links]), summits.noise_height)
-    homes = partition_of(marks.addresses[landscape.peaks])
+    tops, addresses = ids[chosen], addresses[chosen]
+    fates = _Fates(
+        tops, np.where(summits.into < 0, -1, addresses[summits.into]), summits.noise_height
+    )
+    homes = partition_of(addresses)
     rows = np.append(np.searchsorted(tops, parts.peaks), np.arange(len(tops)))
     groups, rows = np.divmod(
         np.unique(np.append(parts.groups, homes) * len(tops) + rows), len(tops)
     )
     task.scatter("fates", groups, take(fates, rows))
-    task.keep(peaks=_Peaks(tops, summits))
+    task.keep(skyline=Skyline(tops, summits))
 
 
 def _route(
@@ -317,29 +308,29 @@ def _route(
     task.keep(noise=smooth < fates.noise_height[np.searchsorted(fates.peaks, basins)])
 
 
-def _pick(task: Task, peaks: _Peaks, select: Callable[[_Peaks], Bools]) -> _Peaks:
-    return take(peaks, np.flatnonzero(select(peaks) | (peaks.summits.into < 0)))
+def _pick(task: Task, skyline: Skyline, select: Callable[[Skyline], Bools]) -> Skyline:
+    return take(skyline, np.flatnonzero(select(skyline) | (skyline.summits.into < 0)))
 
 
-def _automatic(peaks: _Peaks) -> Bools:
-    return peaks.summits.automatic
+def _automatic(skyline: Skyline) -> Bools:
+    return skyline.summits.automatic
 
 
-def _prominent(least: float, peaks: _Peaks) -> Bools:
-    return peaks.summits.prominence >= least
+def _prominent(least: float, skyline: Skyline) -> Bools:
+    return skyline.summits.prominence >= least
 
 
-def _strongest(count: int, total: float, peaks: _Peaks) -> Bools:
-    return _among(peaks.ids[strongest(peaks.summits, count, total)], peaks)
+def _strongest(count: int, total: float, skyline: Skyline) -> Bools:
+    return _among(skyline.peaks[strongest(skyline.summits, count, total)], skyline)
 
 
-def _leading(centers: Ints, peaks: _Peaks) -> Bools:
-    best = np.argsort(-peaks.summits.prominence, kind="stable")[: len(centers) + _SHOWN]
-    return _among(np.append(centers, peaks.ids[best]), peaks)
+def _leading(centers: Ints, skyline: Skyline) -> Bools:
+    best = np.argsort(-skyline.summits.prominence, kind="stable")[: len(centers) + _SHOWN]
+    return _among(np.append(centers, skyline.peaks[best]), skyline)
 
 
-def _among(ids: Ints, peaks: _Peaks) -> Bools:
-    return np.isin(peaks.ids, ids)
+def _among(ids: Ints, skyline: Skyline) -> Bools:
+    return np.isin(skyline.peaks, ids)
 
 
 def _drop_noise(task: Task, labels: Ints, noise: Bools, noisy: Bools) -> None:

@@ -16,6 +16,7 @@ from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import Pointer, flat, scratch, shifted
 from densepeak.runtime.workers import Workers
 from densepeak.search.index import Neighbors
+from densepeak.search.metric import Metric
 
 # The columns of a basin: sums over its points, then maxima from TOP on.
 SIZE, MASS, HEIGHT, BROAD, ROUGHNESS, SPREAD, BROAD_SPREAD, TOP, BROAD_TOP = range(9)
@@ -26,6 +27,7 @@ _BORDER_COLUMNS = BROAD_SADDLE + 1
 _SAYS = np.rint(128 / (np.arange(NEIGHBORS) + 4))
 
 _STRIDE = 1.15  # A point climbs only to one that has it within this many near radii.
+_REACH = 2.0  # A new row takes a point's label within this many times its middle neighbour.
 
 
 class Borders(NamedTuple):
@@ -34,11 +36,24 @@ class Borders(NamedTuple):
     ends: Ints  # int32, of shape (n, 2)
     table: Floats
 
+    @staticmethod
+    def none() -> "Borders":
+        return Borders(np.empty((0, 2), np.int32), np.empty((0, _BORDER_COLUMNS)))
+
+
+class Slopes(NamedTuple):
+    """For each point."""
+
+    uphill: Ints  # its step; -1 at a peak
+    roughness: Floats  # how far its fine height is off its neighbours'
+    smooth: Floats  # halfway between sharp and broad, scaled so that a tail is as in the plane
+    reach: Floats  # how far a new row may be from it, and still take its label
+
 
 def climb(
-    neighbors: Neighbors, terrain: Terrain, gauge: Gauge, workers: Workers
-) -> tuple[Ints, Floats]:
-    """Each point's step uphill, -1 at a peak, and how far its fine height is off its neighbours'.
+    neighbors: Neighbors, terrain: Terrain, gauge: Gauge, metric: Metric, workers: Workers
+) -> Slopes:
+    """Take each point's step uphill.
 
     The step goes to the nearest higher point among the near ones, unless that one is so much
     denser that it would not count this point as near: sparse ground does not drain into a cliff.
@@ -46,7 +61,9 @@ def climb(
     n = len(neighbors.ids)
     uphill, roughness = np.empty(n, np.int32), np.empty(n)
     workers.run(_climb, n, neighbors, terrain, gauge, uphill, roughness, grain=2**12)
-    return uphill, roughness
+    scale = math.sqrt(min(2 / gauge.dimension, gauge.dimension / 2))
+    smooth = (terrain.height + terrain.broad) * (scale / 2)
+    return Slopes(uphill, roughness, smooth, _REACH * metric.distance(terrain.half_limit))
 
 
 @kernel
@@ -99,6 +116,15 @@ def tally_basins(
         row[SPREAD] += flat(terrain.spread)[point]
         row[BROAD_SPREAD] += flat(terrain.broad_spread)[point]
         row[TOP], row[BROAD_TOP] = max(row[TOP], height), max(row[BROAD_TOP], broad)
+    return table
+
+
+def join_basins(parts: Floats, basin: Ints, n_basins: int) -> Floats:
+    """The table of the basins, from rows that each sum up a part of one."""
+    table = np.zeros((n_basins, BROAD_TOP + 1))
+    table[:, TOP:] = -np.inf
+    np.add.at(table[:, :TOP], basin, parts[:, :TOP])
+    np.maximum.at(table[:, TOP:], basin, parts[:, TOP:])
     return table
 
 

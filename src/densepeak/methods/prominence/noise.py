@@ -2,8 +2,8 @@
 
 A point's depth is how far it lies below the median height of its cluster. Down the tail of a clean
 cluster, even a heavy one, points thin out at a steady rate, so depth alone does not make noise.
-A background has one height under all clusters, and shows as a range of heights over which the points
-all but stop thinning out.
+A background has one height under all clusters, and shows as a range of heights over which
+points all but stop thinning out.
 """
 
 import math
@@ -11,7 +11,6 @@ import math
 import numpy as np
 from scipy.special import rel_entr
 
-from densepeak.methods.prominence.terrain import Gauge, Terrain
 from densepeak.runtime.arrays import Bools, Floats, Ints
 
 _TAIL_DEPTH = 0.5  # Where a cluster's tail begins.
@@ -30,17 +29,6 @@ _CLEAR_RISE = 1.0  # No piece of a background rises this far by chance.
 _SHELF_SHARE, _EXTENSIVE = 0.15, 100
 _CLUMP_SIZE = 16  # Half a neighbour list.
 _CLUMP_SHARE = 0.2  # Of the cluster that a typical row is in.
-
-
-def smooth_heights(terrain: Terrain, gauge: Gauge) -> Floats:
-    """Halfway between sharp and broad. Scaled so that a Gaussian tail is as in the plane."""
-    scale = math.sqrt(min(2 / gauge.dimension, gauge.dimension / 2))
-    return (terrain.height + terrain.broad) * (scale / 2)
-
-
-def plane_rise(rise: Floats, gauge: Gauge) -> Floats:
-    """Chance varies the spacing of points alike in all dimensions, and so the heights more."""
-    return rise * min(2 / gauge.dimension, 1)
 
 
 def median_heights(height: Floats, labels: Ints, weights: Floats, fallback: Floats) -> Floats:
@@ -89,6 +77,11 @@ def find_outliers(depth: Floats, cliff: Floats, above: Ints) -> Bools:
     return outliers
 
 
+def find_heaps(size: Floats, mass: Floats) -> Bools:
+    """The basins with too many copies to be strays. Their mass is in usual weights."""
+    return mass >= size + _CLUMP_SIZE
+
+
 def background_height(height: Floats, depth: Floats, weights: Floats) -> float:
     """The height below which is background, from a sample of points; -inf if there is none."""
     # Copies say how the mass lies, but only distinct points make that certain.
@@ -112,7 +105,7 @@ def background_height(height: Floats, depth: Floats, weights: Floats) -> float:
 
 
 def _surplus(upper: Floats, lower: Floats, thinning: float) -> Floats:
-    """The log likelihood ratio for a lower band that holds more than 1 / `thinning` of the upper."""
+    """The log likelihood ratio that a lower band holds more than the upper one over `thinning`."""
     expected = (upper + lower) / (1 + thinning)
     ratio = rel_entr(lower, expected) + rel_entr(upper, expected * thinning)
     return np.where(lower > expected, ratio, 0.0)

@@ -41,6 +41,7 @@ class Peaks(NamedTuple):
     above: Ints  # the basin of the nearest point that is higher than the peak; -1 if there is none
     distance: Floats  # to that point
     cliff: Floats  # how many times tighter that point's near neighbours are, as a log
+    heap: Bools  # whether it has too many copies to be an outlier
 
 
 class Sample(NamedTuple):
@@ -84,11 +85,15 @@ def find_summits(merges: Merges, peaks: Peaks, sample: Sample, c: Coefficients) 
     floor, depth = noise.noise_heights(level, ground), level[cluster] - peaks.height
     clumps = noise.find_clumps(np.bincount(cluster, peaks.mass).astype(np.float64))
     _uproot(clumps, centers, peaks.height, into, (prominence, merges.turn, merges.mass))
-    stray = clumps[cluster] | noise.find_outliers(depth, peaks.cliff, peaks.above)
+    outliers = noise.find_outliers(depth, peaks.cliff, peaks.above)
+    stray = clumps[cluster] | outliers
     noise_height, automatic = np.where(stray, np.inf, floor[cluster]), np.zeros(len(into), bool)
     centers = centers[~clumps]
     noise_height[centers] = np.minimum(floor[~clumps], peaks.height[centers])
     automatic[centers] = True
+    heaps = np.flatnonzero(outliers & peaks.heap)
+    automatic[heaps], noise_height[heaps] = True, -np.inf
+    prominence[heaps] = np.maximum(prominence[heaps], _AMPLE)
 
     # Low ground between clusters also goes with the nearest higher point, not with a chance saddle.
     low = (depth > _LOW_GROUND) & (into >= 0) & (peaks.above >= 0) & (prominence < 1) & ~automatic

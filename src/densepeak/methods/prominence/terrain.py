@@ -1,6 +1,6 @@
 """What a point's own neighbour list says about the density around it.
 
-A height is the log of a density. Heights and spreads are rounded to multiples of `GRAIN`, so that
+A height is the log of a density. Heights and spreads are rounded to multiples of `QUANTUM`, so that
 float64 adds them exactly, in any order.
 """
 
@@ -14,11 +14,12 @@ from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import Pointer, flat, scratch, shifted
 from densepeak.runtime.workers import Workers
 from densepeak.search.index import Neighbors
+from densepeak.search.metric import EMBEDDED, Metric
 
 NEIGHBORS = 32
 _SUMS = NEIGHBORS + 1
-GRAIN = 2.0**-16
-_NEAR = 8  # The fewest neighbours that give a usable density, and so the sharpest one.
+QUANTUM = 2.0**-16
+NEAR = 8  # The fewest neighbours that give a usable density, and so the sharpest one.
 _FLAT_SPREAD = 0.5  # That of a plane, assumed where too few neighbours tell.
 _WIDEST_SPREAD = 2.0  # A list that jumps a gap must not outvote the others.
 _BOTTOM = -1000.0  # The height of a point that has no neighbour.
@@ -62,16 +63,16 @@ def neighbor_count(n_points: int, usable: int) -> int:
 def list_parts(k: int) -> tuple[int, int, int]:
     """How many of k neighbours are the closest, are near, and are in the nearer half."""
     half = (k + 1) // 2
-    near = min(_NEAR, max(half, min(k, 4)))
+    near = min(NEAR, max(half, min(k, 4)))
     return (near + 1) // 2, near, half
 
 
-def take_gauge(sample: Neighbors, n_points: int, squared: bool) -> Gauge:
+def take_gauge(sample: Neighbors, n_points: int, metric: Metric) -> Gauge:
     """From the neighbour lists of a sample of the points."""
     listed = sample.reduced[(sample.reduced > 0) & (sample.reduced < np.inf)]
     some = listed[:: 1 + len(listed) // 2**12]
     unit = np.partition(some, len(some) // 2)[len(some) // 2] if len(some) else 1.0
-    least = listed.min(initial=unit)
+    least, squared = listed.min(initial=unit), metric.name in EMBEDDED
     gauge = Gauge(n_points, sample.ids.shape[1], squared, float(unit), float(least), 1.0)
     spread = survey(sample, None, gauge, Workers()).spread.mean()
     return gauge._replace(dimension=1 / float(np.clip(spread, 0.01, 1.0)))
@@ -88,7 +89,7 @@ def survey(neighbors: Neighbors, weights: Floats | None, gauge: Gauge, workers: 
 
 @inline
 def _rounded(value: float) -> float:
-    return float(np.rint(value / GRAIN) * GRAIN)
+    return float(np.rint(value / QUANTUM) * QUANTUM)
 
 
 @inline
