@@ -1,7 +1,7 @@
 """Score every method, and its peers, against reference labels: by set and in the mean.
 
 The score is the adjusted Rand index over the rows that the reference does not call noise. Rows that
-a method calls noise count as one more cluster. Nothing is scaled.
+a method calls noise count as one more cluster. Nothing is scaled. A single cloud has no such score.
 """
 
 import importlib.util
@@ -21,6 +21,7 @@ import densepeak
 from benchmarks.data import labelled
 from benchmarks.harness import print_table
 from benchmarks.held_out import held_out
+from benchmarks.varied import SEALED, STUDIED, varied
 
 MOST_ROWS = 10_000
 
@@ -77,7 +78,7 @@ def score(X, truth, method):
         labels = method(X, int(truth.max()) + 1)
     clean = truth >= 0
     return {
-        "ARI": adjusted_rand_score(truth[clean], labels[clean]),
+        "ARI": adjusted_rand_score(truth[clean], labels[clean]) if truth.max() else np.nan,
         "Right count": labels.max() == truth.max(),
         "Noise F1": np.nan if clean.all() else f1_score(~clean, labels < 0, zero_division=0),
         "False noise": (labels < 0).mean() if clean.all() else np.nan,
@@ -92,9 +93,13 @@ def show(title, table):
 @click.command(help=__doc__)
 @click.option("-m", "--method", default="", help="Run the methods whose name matches this pattern.")
 @click.option("-k", "--match", default="", help="Run the sets whose name matches this pattern.")
-def main(method, match):
+@click.option("--varied", "large", is_flag=True, help="Run the varied tables, of up to 100k rows.")
+def main(method, match, large):
     chosen = {name: run for name, run in methods().items() if re.search(method, name)}
-    for title, sets in (("Public sets", public_sets()), ("Held-out shapes", held_out())):
+    suites = {"Public sets": public_sets(), "Held-out shapes": held_out()}
+    if large:
+        suites = {"Studied tables": varied(STUDIED), "Sealed tables": varied(SEALED)}
+    for title, sets in suites.items():
         scores = pd.DataFrame(
             {"set": name, "d": X.shape[1], "method": label, **score(X, truth, run)}
             for name, X, truth in sets

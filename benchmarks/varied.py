@@ -7,7 +7,7 @@ DensityPeaks and to judge their repairs. `SEALED` served for nothing but its sco
 import numpy as np
 from scipy.spatial import KDTree
 
-SIZES = (100, 200, 400, 700, 1000, 2000, 4000, 10_000, 30_000, 100_000)
+TABLES = dict.fromkeys((100, 200, 400, 700, 1000, 2000, 4000, 10_000), 4) | {30_000: 2, 100_000: 1}
 
 
 def _between(rng, low, high, size=None):
@@ -281,10 +281,10 @@ SEALED = [
 ]
 
 
-def varied(families, repeats=1):
-    """(name, X, labels) for each family at each size."""
+def varied(families):
+    """(name, X, labels) for each family, with `TABLES` of each size."""
     for family in families:
-        for n in SIZES:
+        for n, repeats in TABLES.items():
             for repeat in range(repeats):
                 rng = np.random.default_rng([*family.__name__.encode(), n, repeat])
                 X, labels = family(rng, n)

@@ -67,7 +67,7 @@ def combine(rows, first_maximum):
 
 def merge_scores(basins, crossings, gauge):
     """Each basin's score, with all groups and borders judged anew before each merge."""
-    c, groups = evidence.COEFFICIENTS, dict(enumerate(basins))
+    c, groups = evidence.for_table(evidence.COEFFICIENTS, gauge), dict(enumerate(basins))
     owner, cuts = np.arange(len(basins)), {group: [] for group in groups}
     scores, reached = np.full(len(basins), np.inf), 0.0
 

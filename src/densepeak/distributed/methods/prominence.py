@@ -274,7 +274,7 @@ def _merge(
     ids, addresses, marks = take(marked, np.argsort(marked.ids))
     peaks, basin_of_part = np.unique(parts.peaks, return_inverse=True)
     basins = join_basins(parts.table, basin_of_part, len(peaks))
-    ends, table = borders or Borders.none()
+    ends, table = borders or Borders.empty(0)
     borders = Borders(np.searchsorted(peaks, ends).astype(np.int32), table.copy())
 
     # The parents of points that are no peaks may be missing, and are not read.

@@ -37,8 +37,8 @@ class Borders(NamedTuple):
     table: Floats
 
     @staticmethod
-    def none() -> "Borders":
-        return Borders(np.empty((0, 2), np.int32), np.empty((0, _BORDER_COLUMNS)))
+    def empty(size: int) -> "Borders":
+        return Borders(np.empty((size, 2), np.int32), np.empty((size, _BORDER_COLUMNS)))
 
 
 class Slopes(NamedTuple):
@@ -98,13 +98,25 @@ def find_basins(uphill: Ints) -> tuple[Ints, Ints]:
     return peaks, spread_labels(uphill, peaks)
 
 
-@kernel
 def tally_basins(
     basin: Ints, n_basins: int, terrain: Terrain, roughness: Floats, weights: Floats
 ) -> Floats:
     """The table of the basins."""
+    table = _no_points(n_basins)
+    _add_points(table, basin, terrain, roughness, weights)
+    return table
+
+
+def _no_points(n_basins: int) -> Floats:
     table = np.zeros((n_basins, BROAD_TOP + 1))
     table[:, TOP:] = -np.inf
+    return table
+
+
+@kernel
+def _add_points(
+    table: Floats, basin: Ints, terrain: Terrain, roughness: Floats, weights: Floats
+) -> None:
     for point in range(len(basin)):
         row = shifted(table, flat(basin)[point] * (BROAD_TOP + 1))
         height, broad = flat(terrain.height)[point], flat(terrain.broad)[point]
@@ -116,13 +128,11 @@ def tally_basins(
         row[SPREAD] += flat(terrain.spread)[point]
         row[BROAD_SPREAD] += flat(terrain.broad_spread)[point]
         row[TOP], row[BROAD_TOP] = max(row[TOP], height), max(row[BROAD_TOP], broad)
-    return table
 
 
 def join_basins(parts: Floats, basin: Ints, n_basins: int) -> Floats:
     """The table of the basins, from rows that each sum up a part of one."""
-    table = np.zeros((n_basins, BROAD_TOP + 1))
-    table[:, TOP:] = -np.inf
+    table = _no_points(n_basins)
     np.add.at(table[:, :TOP], basin, parts[:, :TOP])
     np.maximum.at(table[:, TOP:], basin, parts[:, TOP:])
     return table
@@ -137,13 +147,20 @@ def tally_borders(
     workers: Workers,
 ) -> list[Borders]:
     """The borders that the listed edges cross, in pieces, so that the lists can be freed first."""
-    members, starts = _group(basin, n_basins)
+    starts, members = (
+        np.append(0, np.cumsum(np.bincount(basin, minlength=n_basins))),
+        np.empty(len(basin), np.int32),
+    )
+    _group(basin, starts.copy(), members)
     pieces: list[Borders] = []
 
     def tally(start: int, stop: int, slots: Ints) -> None:
         for first in range(start, stop, 256):
             points = members[starts[first] : starts[min(first + 256, stop)]]
-            pieces.append(Borders(*_tally(points, neighbors, basin, terrain, gauge, slots)))
+            room = Borders.empty(len(points) * gauge.k)
+            count = _tally(points, neighbors, basin, terrain, gauge, slots, room)
+            pieces.append(Borders(room.ends[:count].copy(), room.table[:count].copy()))
+            slots[room.ends[:count, 1]] = -1
 
     workers.gather(tally, n_basins, lambda: np.full(n_basins, -1, np.int32), grain=256)
     return pieces
@@ -155,45 +172,29 @@ def join_borders(pieces: list[Borders]) -> Borders:
 
 
 @kernel
-def _group(basin: Ints, n_basins: int) -> tuple[Ints, Ints]:
-    """The points basin by basin, and where each basin starts."""
-    starts = np.zeros(n_basins + 2, np.int64)
-    for own in basin:
-        starts[own + 2] += 1
-    starts = np.cumsum(starts)
-    members = np.empty(len(basin), np.int32)
-    for point, own in enumerate(basin):
-        members[starts[own + 1]] = point
-        starts[own + 1] += 1
-    return members, starts[:-1]
+def _group(basin: Ints, places: Ints, members: Ints) -> None:
+    """List the points basin by basin, each from its place on."""
+    for point in range(len(basin)):
+        place = shifted(places, flat(basin)[point])
+        flat(members)[place[0]] = point
+        place[0] += 1
 
 
 @kernel
 def _tally(
-    points: Ints, neighbors: Neighbors, basin: Ints, terrain: Terrain, gauge: Gauge, slots: Ints
-) -> tuple[Ints, Floats]:
-    """The borders of whole basins. `slots` is -1 for every basin, before and after."""
-    most = len(points) * gauge.k
-    out = Borders(np.empty((most, 2), np.int32), np.empty((most, _BORDER_COLUMNS)))
-    count = _fill_borders(points, neighbors, flat(basin), terrain, gauge, flat(slots), out)
-    for across in out.ends[:count, 1]:
-        slots[across] = -1
-    return out.ends[:count].copy(), out.table[:count].copy()
-
-
-@inline
-def _fill_borders(
     points: Ints,
     neighbors: Neighbors,
-    basin: Pointer,
+    basins: Ints,
     terrain: Terrain,
     gauge: Gauge,
-    slot: Pointer,
+    slots: Ints,
     out: Borders,
 ) -> int:
-    k, crossing = gauge.k, scratch(NEIGHBORS, np.int64)
+    """Fill in the borders of whole basins, and count them. `slots` starts as -1 for every basin."""
+    basin, slot, k, crossing = flat(basins), flat(slots), gauge.k, scratch(NEIGHBORS, np.int64)
     count, first, own = 0, 0, -1
-    for point in points:
+    for at in range(len(points)):
+        point = flat(points)[at]
         if basin[point] != own:
             first, own = count, basin[point]
         ids, reduced = shifted(neighbors.ids, point * k), shifted(neighbors.reduced, point * k)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from densepeak.methods.cutoff import spread_marks, spread_sample
 from densepeak.methods.prominence.terrain import NEAR, NEIGHBORS
@@ -21,7 +22,7 @@ _FEWEST_STEPS = 4  # A column with fewer is taken to name categories.
 _SLACK = 0.01  # Steps differ by this share at most, as they do in float32.
 _PROBES = 256  # The points whose neighbours tell whether a step is coarse.
 _LONGEST_GAP = 64  # Steps. More empty cells say no more.
-_MIXERS = np.array([0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93], np.uint64)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, with no pattern in its bits
 
 
 class Rounding(NamedTuple):
@@ -113,7 +114,8 @@ def _even_step(gaps: Floats) -> float:
 
 def unrounded(points: Floats, rounding: Rounding) -> Floats:
     """Each point somewhere within its steps, by a hash of its place that is free of units."""
-    (steps, origin), keys = rounding, np.zeros(len(points), np.uint64)
+    steps, origin = rounding
+    keys: NDArray[np.uint64] = np.zeros(len(points), np.uint64)
     for column, start in zip(points.T, origin, strict=True):
         with np.errstate(over="ignore"):
             place = ((column - start) / steps.max()).astype(np.float32)
@@ -125,7 +127,7 @@ def unrounded(points: Floats, rounding: Rounding) -> Floats:
     return moved
 
 
-def _mixed(keys: Ints) -> Ints:
-    keys = (keys + _MIXERS[0]) * _MIXERS[1]
+def _mixed(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    keys = (keys + _MIXER) * _MIXER
     keys ^= keys >> np.uint64(32)
-    return keys * _MIXERS[1]
+    return keys * _MIXER

@@ -5,7 +5,6 @@ its highest one, so that borders are judged between groups that are as large as 
 the candidates merge, the weakest first. Each merge ends the lower of the two groups' top peaks.
 """
 
-import heapq
 import math
 from typing import NamedTuple
 
@@ -23,6 +22,7 @@ from densepeak.methods.prominence.basins import (
 )
 from densepeak.methods.prominence.evidence import (
     Coefficients,
+    for_table,
     full_cut,
     split_score,
     width,
@@ -61,6 +61,14 @@ class _Groups(NamedTuple):
     slot: Ints  # -1, or the side that leads to this group from the one in hand
 
 
+class _Queue(NamedTuple):
+    """A binary heap of (key, group). An entry whose key is not its group's latest is stale."""
+
+    keys: Floats
+    groups: Ints
+    latest: Floats  # of each group
+
+
 def merge_basins(basins: Floats, borders: Borders, gauge: Gauge, c: Coefficients) -> Merges:
     """Merge all that borders connect. This overwrites `borders`, whose order does not matter."""
     n, ends = len(basins), borders.ends.reshape(-1)
@@ -70,58 +78,89 @@ def merge_basins(basins: Floats, borders: Borders, gauge: Gauge, c: Coefficients
         basins.copy(), np.zeros((n, 2)), root, head, tail, following, ends, borders.table, slot
     )
     merges = Merges(into, np.full(n, np.inf), turn, np.empty(n), np.zeros(n), np.full(n, np.inf))
-    _merge_all(groups, gauge, c, merges)
+    keys = basins[:, SIZE] - _EARLY
+    order = np.argsort(keys, kind="stable")
+    queue = _Queue(keys[order], order, keys)
+    _merge_all(groups, basins[:, TOP].copy(), queue, gauge, for_table(c, gauge), merges)
     merges.mass[into < 0] = groups.table[into < 0, MASS]
     return merges
 
 
 @kernel
-def _merge_all(groups: _Groups, gauge: Gauge, c: Coefficients, out: Merges) -> None:
-    for side, basin in enumerate(groups.ends):
-        groups.following[side], groups.head[basin] = groups.head[basin], side
-        if groups.tail[basin] < 0:
-            groups.tail[basin] = side
-    tops = groups.table[:, TOP].copy()
-    keys = groups.table[:, SIZE] - _EARLY
-    queue = [(keys[group], group) for group in range(len(keys))]
-    heapq.heapify(queue)
-    turn, reached = 0, 0.0
-    while queue:
-        key, group = heapq.heappop(queue)
-        if groups.root[group] != group or key != keys[group]:
-            continue
-        _gather_sides(groups, group)
-        side, score, saddle = _weakest_side(groups, group, gauge, c)
-        out.rise[group] = groups.table[group, BROAD_TOP] - saddle
+def _merge_all(
+    groups: _Groups, tops: Floats, queue: _Queue, gauge: Gauge, c: Coefficients, out: Merges
+) -> None:
+    _list_sides(groups)
+    length, turn, reached = len(tops), 0, 0.0
+    while length:
+        key, group = queue.keys[0], queue.groups[0]
+        side, score = -1, 0.0
+        if groups.root[group] == group and key == queue.latest[group]:
+            _gather_sides(groups, group)
+            side, score, saddle = _weakest_side(groups, group, gauge, c)
+            out.rise[group] = groups.table[group, BROAD_TOP] - saddle
         if side < 0:
-            continue
-        if score > 0 and score != key:
-            keys[group] = score
-            heapq.heappush(queue, (score, group))
-            continue
-        upper, lower, into = _find(flat(groups.root), groups.ends[side ^ 1]), group, side ^ 1
-        if _is_higher(flat(tops), lower, upper):
-            upper, lower, into = lower, upper, side
-        into = groups.ends[into]
-        while not _is_higher(flat(tops), into, lower):
-            into = out.into[into]
-        reached = max(reached, score)
-        out.into[lower], out.turn[lower] = into, turn
-        out.score[lower] = reached if reached > 0 else score
-        out.mass[lower] = min(groups.table[upper, MASS], groups.table[lower, MASS])
-        out.size[lower] = min(groups.table[upper, SIZE], groups.table[lower, SIZE])
-        if groups.table[lower, SIZE] == 1 and tops[upper] - tops[lower] > REMOTE * gauge.dimension:
-            _adopt(groups, upper, lower)
+            length -= 1
+            key, group = queue.keys[length], queue.groups[length]
+        elif score > 0 and score != key:
+            key = queue.latest[group] = score
         else:
-            _unite(groups, upper, lower, side, gauge.k)
-        turn += 1
-        keys[upper] = groups.table[upper, SIZE] - _EARLY
-        heapq.heappush(queue, (keys[upper], upper))
+            reached = max(reached, score)
+            group, ended = _merge(groups, flat(tops), group, side, gauge, out)
+            out.score[ended], out.turn[ended] = reached if reached > 0 else score, turn
+            key = queue.latest[group] = groups.table[group, SIZE] - _EARLY
+            turn += 1
+        _replace_first(flat(queue.keys), flat(queue.groups), length, key, group)
 
 
 @inline
-def _is_higher(tops: Pointer, one: int, other: int) -> bool:
-    return bool(tops[one] > tops[other] or (tops[one] == tops[other] and one < other))
+def _replace_first(keys: Pointer, groups: Pointer, length: int, key: float, group: int) -> None:
+    at = 0
+    while (child := 2 * at + 1) < length:
+        other = min(child + 1, length - 1)
+        if _precedes(keys[other], groups[other], keys[child], groups[child]):
+            child = other
+        if not _precedes(keys[child], groups[child], key, group):
+            break
+        keys[at], groups[at], at = keys[child], groups[child], child
+    keys[at], groups[at] = key, group
+
+
+@inline
+def _precedes(key: float, group: int, other_key: float, other: int) -> bool:
+    return (key < other_key) | ((key == other_key) & (group < other))
+
+
+@inline
+def _list_sides(groups: _Groups) -> None:
+    head, tail, following = flat(groups.head), flat(groups.tail), flat(groups.following)
+    for side in range(len(groups.ends)):
+        basin = flat(groups.ends)[side]
+        following[side], head[basin] = head[basin], side
+        if tail[basin] < 0:
+            tail[basin] = side
+
+
+@inline
+def _merge(
+    groups: _Groups, tops: Pointer, group: int, side: int, gauge: Gauge, out: Merges
+) -> tuple[int, int]:
+    """Merge across a side. Returns the group that lasts and the one that ends."""
+    ends = flat(groups.ends)
+    upper, lower, into = _find(flat(groups.root), ends[side ^ 1]), group, ends[side ^ 1]
+    if _precedes(-tops[lower], lower, -tops[upper], upper):
+        upper, lower, into = lower, upper, ends[side]
+    while not _precedes(-tops[into], into, -tops[lower], lower):
+        into = flat(out.into)[into]
+    high, low = _row(groups.table, upper), _row(groups.table, lower)
+    flat(out.into)[lower] = into
+    flat(out.mass)[lower] = min(high[MASS], low[MASS])
+    flat(out.size)[lower] = min(high[SIZE], low[SIZE])
+    if low[SIZE] == 1 and tops[upper] - tops[lower] > REMOTE * gauge.dimension:
+        _adopt(groups, upper, lower)
+    else:
+        _unite(groups, upper, lower, side, gauge.k)
+    return upper, lower
 
 
 @inline
@@ -195,7 +234,7 @@ def _weakest_side(
         score = split_score(own, other, border, widths, gauge, c)
         cost = score if score > 0 else c.lean * score - border[BROAD_SADDLE] - 2.0**20
         saddle = max(saddle, border[BROAD_SADDLE])
-        if (cost, across) < best_rank:
+        if _precedes(cost, across, *best_rank):
             best, best_score, best_rank = side, score, (cost, across)
         side = flat(groups.following)[side]
     return best, best_score, saddle

@@ -92,20 +92,22 @@ def background_height(height: Floats, depth: Floats, weights: Floats) -> float:
     def below(bands: int) -> Floats:
         """For each start, the points this many bands under both it and the start of their tail."""
         counts = np.cumsum(weights * (depth >= _TAIL_DEPTH + bands * _BAND))
-        return np.append(0, counts)[np.searchsorted(height, starts - bands * _BAND)]
+        return np.append(0.0, counts).take(np.searchsorted(height, starts - bands * _BAND))
 
     first, second, third = map(below, range(3))
     rate = math.log((weights[depth >= 0].sum() + 1) / (weights[depth >= 1].sum() + 1))
-    thinning = math.exp(_STALL * min(max(rate, _RATES[0]), _RATES[1]) * _BAND)
-    evidence = _surplus(np.maximum(first - second, 0), np.maximum(second - third, 0), thinning)
+    upper, lower = np.maximum(first - second, 0), np.maximum(second - third, 0)
+    evidence = _surplus(upper, lower, min(max(rate, _RATES[0]), _RATES[1]))
+    evidence[_surplus(upper, lower, rate) == 0] = 0  # A heavy tail is slow from its start.
     if evidence.max() < _EVIDENCE:
         return -math.inf
     deep = (depth >= _CLEAR_DEPTH) & (height < starts[evidence.argmax()])
     return float(np.median(height[deep])) + _ABOVE_TYPICAL
 
 
-def _surplus(upper: Floats, lower: Floats, thinning: float) -> Floats:
-    """The log likelihood ratio that a lower band holds more than the upper one over `thinning`."""
+def _surplus(upper: Floats, lower: Floats, rate: float) -> Floats:
+    """The log likelihood ratio for a stall between two bands, in a tail that began at this rate."""
+    thinning = math.exp(_STALL * rate * _BAND)
     expected = (upper + lower) / (1 + thinning)
     ratio = rel_entr(lower, expected) + rel_entr(upper, expected * thinning)
     return np.where(lower > expected, ratio, 0.0)

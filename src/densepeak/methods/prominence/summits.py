@@ -16,7 +16,7 @@ _FOLD = 10.0  # Points of score that multiply a prominence by e.
 _DISSOLVED = 0.1  # The most prominence that a false cluster keeps: less than any candidate has.
 _LOW_GROUND = 1.0  # A depth.
 _CLEAR = 2.0  # Given a count, a peak this prominent comes before any doubtful one.
-_CROWD = 6  # Beyond this many, doubtful splits are a pattern, and cost no more.
+_CROWD = 6  # More splits than this count no further against a single cluster.
 _PLAIN = 30.0  # A higher score raises par no further.
 _AMPLE = 4.0  # Given a count, more prominence than this does not make up for a small size.
 _SIZE_POWER = 1 / 3
@@ -76,7 +76,9 @@ def find_summits(merges: Merges, peaks: Peaks, sample: Sample, c: Coefficients) 
     # background bare, and then those that turn out to be part of it.
     host = np.where(merges.score[centers] < np.inf, cluster[into[centers]], -1)
     mass = np.bincount(cluster, peaks.mass).astype(np.float64)
-    centers, level, cluster = dissolve(noise.find_shelves(merges.rise[centers], level, host, mass))
+    shelves = noise.find_shelves(merges.rise[centers], level, host, mass)
+    stray = (shelves & noise.find_clumps(mass))[cluster]
+    centers, level, cluster = dissolve(shelves)
     ground = background()
     if (sunken := noise.find_sunken(merges.rise[centers], level, ground)).any():
         centers, level, cluster = dissolve(sunken)
@@ -86,7 +88,7 @@ def find_summits(merges: Merges, peaks: Peaks, sample: Sample, c: Coefficients) 
     clumps = noise.find_clumps(np.bincount(cluster, peaks.mass).astype(np.float64))
     _uproot(clumps, centers, peaks.height, into, (prominence, merges.turn, merges.mass))
     outliers = noise.find_outliers(depth, peaks.cliff, peaks.above)
-    stray = clumps[cluster] | outliers
+    stray |= clumps[cluster] | outliers
     noise_height, automatic = np.where(stray, np.inf, floor[cluster]), np.zeros(len(into), bool)
     centers = centers[~clumps]
     noise_height[centers] = np.minimum(floor[~clumps], peaks.height[centers])
@@ -159,8 +161,7 @@ def believed(score: Floats, size: Floats, c: Coefficients) -> Bools:
     par = c.par + c.contrast * (min(ranked[1:].max(initial=0), _PLAIN) - c.sure)
     ranked = np.minimum(ranked, c.sure)
     below = np.append(ranked[1:], 0.0)
-    doubtful = np.clip(np.cumsum(ranked < c.sure), 1, _CROWD)
-    worth = np.cumsum(ranked - par - c.crowd * np.log(doubtful)) + c.clearance * (ranked - below)
+    worth = np.cumsum(ranked - par) + c.clearance * (ranked - below)
     sizeable = -np.sort(-score[(score > 0) & (size >= NEIGHBORS)])
     worth[0] -= c.support * sizeable[1:_CROWD].sum()
     return score >= float(ranked[np.where(ranked > below, worth, -np.inf).argmax()])

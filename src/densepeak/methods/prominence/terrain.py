@@ -48,7 +48,6 @@ class Terrain(NamedTuple):
     half_limit: Floats  # that of the last in the nearer half
 
 
-@kernel
 def wanted_neighbors(n_points: int) -> int:
     """In a small table, a list must not span three clusters."""
     return min(NEIGHBORS, max(n_points // 3, 4), n_points - 1)
