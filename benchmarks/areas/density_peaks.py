@@ -32,5 +32,7 @@ def cases():
     yield Case("large/geonames_cities", partial(public, "large/geonames_cities"), [ours, fast])
     for n, d in [(10**6, 2), (200_000, 8)]:
         yield Case(f"blobs, {size(n, d)}", partial(blobs, n, d), [ours, fast], large=True)
+    for n, d in [(200_000, 1), (20_000, 64)]:
+        yield Case(f"blobs, {size(n, d)}", partial(blobs, n, d), [ours, fast], large=True)
     yield Case("one cloud, 1M x 2", partial(cloud, 10**6, 2), [ours])
     yield Case("blobs, 10M x 2", partial(blobs, 10**7, 2), [ours], large=True)

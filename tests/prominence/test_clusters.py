@@ -54,8 +54,7 @@ def test_a_lattice_is_one_cluster(side, d):
     assert not DensityPeaks().fit_predict(lattice(side, d)).any()
 
 
-@pytest.fixture(scope="module")
-def strip_counts():
+def test_long_strips_on_a_background_stay_whole():
     counts = []
     for seed in range(10):
         rng = np.random.default_rng(seed)
@@ -64,16 +63,15 @@ def strip_counts():
         moons = make_moons(2400, noise=0.06, random_state=seed)[0] + (3, 0)
         X = np.vstack([ring, moons, rng.uniform((-2, -2), (6, 2), (250, 2))])
         counts.append(DensityPeaks().fit(X).n_clusters_)
-    return counts
+    assert counts.count(3) >= 9
 
 
-def test_long_strips_on_a_background_mostly_stay_whole(strip_counts):
-    assert strip_counts.count(3) >= 8  # a floor against regressions; the target is below
-
-
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="8 of the 10 seeds are right")
-def test_long_strips_on_a_background_stay_whole(strip_counts):
-    assert strip_counts.count(3) >= 9
+def test_touching_discs_are_parted_at_their_necks():
+    rng, truth = np.random.default_rng(0), np.arange(6000) % 3
+    turn = rng.uniform(0, 2 * np.pi, 6000)
+    X = np.sqrt(rng.random((6000, 1))) * np.column_stack([np.cos(turn), np.sin(turn)])
+    X[:, 0] += 2 * truth
+    assert adjusted_rand_score(truth, DensityPeaks().fit_predict(X)) > 0.95
 
 
 def test_four_touching_blobs_are_mostly_found():
@@ -82,8 +80,9 @@ def test_four_touching_blobs_are_mostly_found():
     assert np.mean([DensityPeaks().fit(X).n_clusters_ == 4 for X in tables]) >= 0.6
 
 
-def test_small_gaussians_seldom_have_a_background():
-    tables = np.random.default_rng(0).standard_normal((500, 150, 2))
+@pytest.mark.parametrize("shape", [(500, 150, 2), (100, 1000, 1), (100, 1000, 2)])
+def test_gaussians_seldom_have_a_background(shape):
+    tables = np.random.default_rng(0).standard_normal(shape)
     assert np.mean([(DensityPeaks().fit_predict(X) < 0).mean() > 0.05 for X in tables]) < 0.005
 
 
@@ -136,6 +135,15 @@ def test_a_background_is_noise_unless_noise_is_off(seed):
     labels, kept = DensityPeaks(noise=False).fit_predict(X), model.labels_ >= 0
     assert labels.min() == 0
     assert_array_equal(labels[kept], model.labels_[kept])
+
+
+@pytest.mark.parametrize(("n", "d"), [(10_000, 2), (4000, 5)])
+def test_a_deep_background_is_noise_and_makes_no_clusters(n, d):
+    X, truth = make_blobs(n, d, centers=5, center_box=(-40, 40), random_state=0)
+    X = np.vstack([X, np.random.default_rng(0).uniform(-80, 80, (n // 10, d))])
+    labels = DensityPeaks().fit_predict(X)
+    assert labels.max() == truth.max()
+    assert f1_score(np.arange(len(X)) >= n, labels < 0) > 0.9
 
 
 def test_lone_outliers_are_noise():
@@ -223,8 +231,7 @@ def test_birch_has_a_hundred_clusters(dataset, name):
     assert abs(DensityPeaks().fit(dataset(f"papers/{name}")[0]).n_clusters_ - 100) <= 2
 
 
-@pytest.fixture
-def public_scores(data_folder, dataset):
+def test_quality_on_the_public_sets(data_folder, dataset):
     unknown, given, noise_f1, false_noise = [], [], [], []
     for path in [*data_folder.glob("papers/*.npz"), *data_folder.glob("battery/*.npz")]:
         X, truth = dataset(f"{path.parent.name}/{path.stem}")
@@ -237,17 +244,7 @@ def public_scores(data_folder, dataset):
         else:
             noise_f1.append(f1_score(~clean, model.labels_ < 0))
         given.append(adjusted_rand_score(truth[clean], model.recut(truth.max() + 1).labels_[clean]))
-    return [np.mean(scores) for scores in (unknown, given, noise_f1, false_noise)]
-
-
-def test_quality_on_the_public_sets(public_scores):
-    unknown, given, noise_f1, false_noise = public_scores
-    assert unknown >= 0.78
-    assert given >= 0.81  # a floor against regressions; the target is below
-    assert noise_f1 >= 0.75
-    assert false_noise <= 0.02
-
-
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the measured mean is 0.814")
-def test_the_target_for_a_given_count(public_scores):
-    assert public_scores[1] >= 0.82
+    assert np.mean(unknown) >= 0.79
+    assert np.mean(given) >= 0.82
+    assert np.mean(noise_f1) >= 0.75
+    assert np.mean(false_noise) <= 0.02

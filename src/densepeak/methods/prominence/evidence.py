@@ -36,35 +36,36 @@ from densepeak.runtime.instructions import Pointer
 class Coefficients(NamedTuple):
     """What each sign of a split is worth, and what each chance of being fooled costs."""
 
-    valley: float = 4.0
-    drop: float = 8.7  # the lower peak stands above the saddle
-    dip: float = 6.0  # the lower group, on average, stands above the border
+    valley: float = 5.14
+    drop: float = 8.04  # the lower peak stands above the saddle
+    dip: float = 5.09  # the lower group, on average, stands above the border
     neck: float = 5.3  # the border is shorter than the narrower group is wide
-    firm: float = 0.39  # the power of that width by which a neck grows more certain
-    thin: float = 2.16  # how fast those three fade towards a line, which one chance gap cuts
-    wide: float = 4.3  # chance seldom lays a valley across a wide group
-    lopsided: float = 4.6  # the peaks differ in height
-    strip: float = 7.2  # density waxes and wanes along a strip that is one shape
-    squat: float = 1.92  # the log of length over width from which a shape is a strip
-    few: float = 64.0  # a small group's heights are uncertain
+    firm: float = 0.2  # those three count by this power of that width, and a neck by twice it
+    thin: float = 2.22  # how fast they fade towards a line, which one chance gap cuts
+    wide: float = 3.98  # chance seldom lays a valley across a wide group
+    lopsided: float = 3.85  # the peaks differ in height
+    strip: float = 9.52  # density waxes and wanes along a strip that is one shape
+    squat: float = 1.91  # the log of length over width from which a shape is a strip
+    few: float = 58.7  # a small group's heights are uncertain
 
-    seam: float = 6.9
-    sharp_drop: float = 3.1  # as `drop`, in the sharp heights
-    sharp_dip: float = 6.4  # as `dip`
-    step: float = 6.7  # the groups differ in height
-    gap: float = 1.1  # few of the edges across are to the closest neighbours
-    one_way: float = 3.1  # few of them are mutual
-    rough: float = 7.5  # random spacing leaves chance gaps, which even spacing does not
-    seam_thin: float = 11.8  # along a line, chance leaves gaps
-    seam_few: float = 17.7  # as `few`
+    seam: float = 7.5
+    sharp_drop: float = 3.67  # as `drop`, in the sharp heights
+    sharp_dip: float = 7.18  # as `dip`
+    step: float = 6.89  # the groups differ in height
+    gap: float = 1.08  # few of the edges across are to the closest neighbours
+    one_way: float = 3.46  # few of them are mutual
+    rough: float = 7.6  # random spacing leaves chance gaps, which even spacing does not
+    seam_thin: float = 16.66  # along a line, chance leaves gaps
+    seam_few: float = 14.38  # as `few`
 
-    many: float = 3.5  # a large table has many places for a chance split
-    lean: float = 0.38  # how much a score counts against a saddle's height in picking a partner
-    par: float = 4.2  # the score at which a split is as likely right as wrong
+    many: float = 2.85  # a large table has many places for a chance split
+    lean: float = 0.32  # how much a score counts against a saddle's height in picking a partner
+    par: float = 4.22  # the score at which a split is as likely right as wrong
     sure: float = 18.3  # a score beyond doubt
-    clearance: float = 1.41  # what a gap between the scores kept and those dropped is worth
-    contrast: float = 0.1  # par follows the best score by this much, above and below `sure`
-    support: float = 0.7  # what further splits count against there being a single cluster
+    crowd: float = 0.86  # doubtful splits are the likelier, the more of them there are
+    clearance: float = 2.51  # what a gap between the scores kept and those dropped is worth
+    contrast: float = 0.25  # par follows the best score by this much, above and below `sure`
+    support: float = 0.43  # what further splits count against there being a single cluster
 
 
 COEFFICIENTS = Coefficients()
@@ -126,12 +127,13 @@ def _valley(
     drop = min(a[BROAD_TOP], b[BROAD_TOP]) - border[BROAD_SADDLE]
     dip = min(a[BROAD] / a[SIZE], b[BROAD] / b[SIZE]) - border[BROAD_LEVEL] / border[SAY]
     cut, narrower, wider = full_cut(border[EDGES], gauge.k), min(widths), max(widths)
-    neck = math.log(narrower / (cut + 10)) * (min(narrower, _WIDEST) / 600) ** c.firm
+    firm = (min(narrower, _WIDEST) / 600) ** c.firm
+    neck = firm * math.log(narrower / (cut + 10))
     signs = c.drop * (drop * local - 0.4) + c.dip * (dip * local - 0.1) + c.neck * neck
     stripe = min(max(2 - 2 * cut / _NO_STRIP, 0.0), 1.0)
     return float(
         c.valley
-        + signs * math.exp(c.thin * (0.5 - min(spread, 1.0)))
+        + signs * firm * math.exp(c.thin * (0.5 - min(spread, 1.0)))
         + c.wide * math.log(min(wider, _WIDEST) / 700)
         + c.lopsided * min(abs(a[BROAD_TOP] - b[BROAD_TOP]) * local, 1.0)
         - c.strip * stripe * max(math.log(size * (_ROW_EDGES / wider) ** 2) - c.squat, 0.0)

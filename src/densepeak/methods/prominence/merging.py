@@ -116,13 +116,14 @@ def _merge_all(
 @inline
 def _replace_first(keys: Pointer, groups: Pointer, length: int, key: float, group: int) -> None:
     at = 0
-    while (child := 2 * at + 1) < length:
-        other = min(child + 1, length - 1)
+    while 2 * at + 1 < length:
+        child, other = 2 * at + 1, min(2 * at + 2, length - 1)
         if _precedes(keys[other], groups[other], keys[child], groups[child]):
             child = other
         if not _precedes(keys[child], groups[child], key, group):
             break
-        keys[at], groups[at], at = keys[child], groups[child], child
+        keys[at], groups[at] = keys[child], groups[child]
+        at = child
     keys[at], groups[at] = key, group
 
 
@@ -234,7 +235,7 @@ def _weakest_side(
         score = split_score(own, other, border, widths, gauge, c)
         cost = score if score > 0 else c.lean * score - border[BROAD_SADDLE] - 2.0**20
         saddle = max(saddle, border[BROAD_SADDLE])
-        if _precedes(cost, across, *best_rank):
+        if _precedes(cost, across, best_rank[0], best_rank[1]):
             best, best_score, best_rank = side, score, (cost, across)
         side = flat(groups.following)[side]
     return best, best_score, saddle

@@ -16,7 +16,7 @@ _FOLD = 10.0  # Points of score that multiply a prominence by e.
 _DISSOLVED = 0.1  # The most prominence that a false cluster keeps: less than any candidate has.
 _LOW_GROUND = 1.0  # A depth.
 _CLEAR = 2.0  # Given a count, a peak this prominent comes before any doubtful one.
-_CROWD = 6  # More splits than this count no further against a single cluster.
+_CROWD = 6  # Beyond this many, splits are a pattern, and lend each other no more support.
 _PLAIN = 30.0  # A higher score raises par no further.
 _AMPLE = 4.0  # Given a count, more prominence than this does not make up for a small size.
 _SIZE_POWER = 1 / 3
@@ -161,7 +161,8 @@ def believed(score: Floats, size: Floats, c: Coefficients) -> Bools:
     par = c.par + c.contrast * (min(ranked[1:].max(initial=0), _PLAIN) - c.sure)
     ranked = np.minimum(ranked, c.sure)
     below = np.append(ranked[1:], 0.0)
-    worth = np.cumsum(ranked - par) + c.clearance * (ranked - below)
+    doubtful = np.clip(np.cumsum(ranked < c.sure), 1, _CROWD)
+    worth = np.cumsum(ranked - par + c.crowd * np.log(doubtful)) + c.clearance * (ranked - below)
     sizeable = -np.sort(-score[(score > 0) & (size >= NEIGHBORS)])
     worth[0] -= c.support * sizeable[1:_CROWD].sum()
     return score >= float(ranked[np.where(ranked > below, worth, -np.inf).argmax()])
