@@ -36,36 +36,36 @@ from densepeak.runtime.instructions import Pointer
 class Coefficients(NamedTuple):
     """What each sign of a split is worth, and what each chance of being fooled costs."""
 
-    valley: float = 5.14
-    drop: float = 8.04  # the lower peak stands above the saddle
-    dip: float = 5.09  # the lower group, on average, stands above the border
-    neck: float = 5.3  # the border is shorter than the narrower group is wide
-    firm: float = 0.2  # those three count by this power of that width, and a neck by twice it
-    thin: float = 2.22  # how fast they fade towards a line, which one chance gap cuts
-    wide: float = 3.98  # chance seldom lays a valley across a wide group
-    lopsided: float = 3.85  # the peaks differ in height
-    strip: float = 9.52  # density waxes and wanes along a strip that is one shape
+    valley: float = 5.27
+    drop: float = 8.17  # the lower peak stands above the saddle
+    dip: float = 6.14  # the lower group, on average, stands above the border
+    neck: float = 4.98  # the border is shorter than the narrower group is wide
+    firm: float = 0.21  # those three count by this power of that width, and a neck by twice it
+    thin: float = 2.26  # how fast they fade towards a line, which one chance gap cuts
+    wide: float = 4.84  # chance seldom lays a valley across a wide group
+    lopsided: float = 4.54  # the peaks differ in height
+    strip: float = 8.68  # density waxes and wanes along a strip that is one shape
     squat: float = 1.91  # the log of length over width from which a shape is a strip
-    few: float = 58.7  # a small group's heights are uncertain
+    few: float = 54.11  # a small group's heights are uncertain
 
-    seam: float = 7.5
-    sharp_drop: float = 3.67  # as `drop`, in the sharp heights
-    sharp_dip: float = 7.18  # as `dip`
-    step: float = 6.89  # the groups differ in height
-    gap: float = 1.08  # few of the edges across are to the closest neighbours
-    one_way: float = 3.46  # few of them are mutual
-    rough: float = 7.6  # random spacing leaves chance gaps, which even spacing does not
-    seam_thin: float = 16.66  # along a line, chance leaves gaps
-    seam_few: float = 14.38  # as `few`
+    seam: float = 7.61
+    sharp_drop: float = 4.02  # as `drop`, in the sharp heights
+    sharp_dip: float = 7.2  # as `dip`
+    step: float = 6.45  # the groups differ in height
+    gap: float = 1.24  # few of the edges across are to the closest neighbours
+    one_way: float = 3.37  # few of them are mutual
+    rough: float = 8.25  # random spacing leaves chance gaps, which even spacing does not
+    seam_thin: float = 15.21  # along a line, chance leaves gaps
+    seam_few: float = 12.86  # as `few`
 
-    many: float = 2.85  # a large table has many places for a chance split
-    lean: float = 0.32  # how much a score counts against a saddle's height in picking a partner
-    par: float = 4.22  # the score at which a split is as likely right as wrong
+    many: float = 2.93  # a large table has many places for a chance split
+    lean: float = 0.34  # how much a score counts against a saddle's height in picking a partner
+    par: float = 4.58  # the score at which a split is as likely right as wrong
     sure: float = 18.3  # a score beyond doubt
-    crowd: float = 0.86  # doubtful splits are the likelier, the more of them there are
-    clearance: float = 2.51  # what a gap between the scores kept and those dropped is worth
-    contrast: float = 0.25  # par follows the best score by this much, above and below `sure`
-    support: float = 0.43  # what further splits count against there being a single cluster
+    crowd: float = 0.84  # doubtful splits are the likelier, the more of them there are
+    clearance: float = 2.49  # what a gap between the scores kept and those dropped is worth
+    contrast: float = 0.24  # par follows the best score by this much, above and below `sure`
+    support: float = 0.31  # what further splits count against there being a single cluster
 
 
 COEFFICIENTS = Coefficients()

@@ -92,7 +92,7 @@ def background_height(height: Floats, depth: Floats, weights: Floats) -> float:
     def below(bands: int) -> Floats:
         """For each start, the points this many bands under both it and the start of their tail."""
         counts = np.cumsum(weights * (depth >= _TAIL_DEPTH + bands * _BAND))
-        return np.append(0.0, counts).take(np.searchsorted(height, starts - bands * _BAND))
+        return np.asarray(np.append(0, counts)[np.searchsorted(height, starts - bands * _BAND)])
 
     first, second, third = map(below, range(3))
     rate = math.log((weights[depth >= 0].sum() + 1) / (weights[depth >= 1].sum() + 1))
