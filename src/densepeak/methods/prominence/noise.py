@@ -25,7 +25,7 @@ _LEAST_DEPTH = 0.7  # No point with half its cluster's median density is backgro
 _OUTLIER_DEPTH = 3.0
 _OUTLIER_CLIFF = math.log(3)  # The last point of a Gaussian tail seldom stands on more than 2.
 _SHELF_RISE = 1 / 7  # A group that rises by a smaller share of its depth has no peak of its own.
-_CLEAR_RISE = 1.0  # No piece of a background rises this far by chance.
+_CLEAR_RISE = 1.0  # No piece of a shallow background rises this far by chance.
 _SHELF_SHARE, _EXTENSIVE = 0.15, 100
 _CLUMP_SIZE = 16  # Half a neighbour list.
 _CLUMP_SHARE = 0.2  # Of the cluster that a typical row is in.
@@ -119,5 +119,9 @@ def noise_heights(level: Floats, background: float) -> Floats:
 
 
 def find_sunken(rise: Floats, level: Floats, background: float) -> Bools:
-    """The clusters that lie mostly in the background, and have no clear peak."""
-    return (level < background) & (rise < _CLEAR_RISE)
+    """The clusters that lie mostly in the background, and have no clear peak.
+
+    The deeper a background, the longer its edges to the clusters, and the more its pieces rise.
+    """
+    clear = np.maximum(_CLEAR_RISE, 2 * _SHELF_RISE * (level.max() - level))
+    return np.asarray((level < background) & (rise < clear))
