@@ -38,7 +38,7 @@ class NDKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):  #
         is the one that starts at row i.
     max_iter : int, default=300
         The most iterations in a run of Lloyd's, which otherwise ends when no centre moves.
-        A refined fit of over 2**20 distinct rows ends once an iteration gains under 0.01%.
+        A refined fit of over 2**20 distinct rows ends once an iteration gains under 0.001%.
     n_jobs : int, default=-1
         Threads; -1 is every usable core.
     verbose : bool, default=False

@@ -19,7 +19,7 @@ from densepeak.methods.kmeans.source import LocalSource
 from densepeak.methods.kmeans.survey import Survey, Surveyor
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.runtime.compiler import kernel
-from densepeak.runtime.instructions import flat, shifted
+from densepeak.runtime.instructions import shifted
 from densepeak.search.centers.sums import Frame
 from densepeak.search.centers.vectors import squared_gap
 
@@ -136,24 +136,11 @@ def _distinct_best(surveys: list[Survey]) -> list[Survey]:
     return kept[:_FINALISTS]
 
 
-@kernel
 def _leap(points: Floats, misfits: Floats, centers: Floats, drawn: int, count: int) -> Floats:
     """The centres, and points drawn in proportion to their misfits by a golden-ratio sequence."""
-    (k, d), ends, running = centers.shape, np.empty(len(misfits)), 0.0
-    for i in range(len(misfits)):
-        running += flat(misfits)[i]
-        flat(ends)[i] = running
-    grown = np.empty((k + count, d))
-    for at in range(k * d):
-        flat(grown)[at] = flat(centers)[at]
-    for new in range(count):
-        target, low, high = (drawn + new + 1) * _GOLDEN % 1 * running, 0, len(ends) - 1
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if ends[middle] < target else (low, middle)
-        for axis in range(d):
-            grown[k + new, axis] = points[low, axis]
-    return grown
+    ends = misfits.cumsum()
+    targets = [(drawn + 1 + new) * _GOLDEN % 1 * ends[-1] for new in range(count)]
+    return np.concatenate([centers, points.take(ends.searchsorted(targets), axis=0)])
 
 
 @kernel

@@ -110,7 +110,6 @@ def pool(points: Floats, weights: Floats, group: Ints, count: int) -> tuple[Floa
     return means, totals
 
 
-@kernel
 def merge(
     means: Floats, totals: Floats, box: Floats, m: int, k: int, patience: int
 ) -> tuple[Floats, Floats, Floats, Ints]:
@@ -119,9 +118,7 @@ def merge(
     Returns their means, weights and last cells, and the one that each old candidate is part of.
     A line has hundreds of such grids, too many to sort each.
     """
-    merged, cells = np.empty(len(means), np.int32), np.zeros((len(means), 1))
-    for i in range(len(merged)):
-        merged[i] = i
+    merged, cells = np.arange(len(means), dtype=np.int32), np.zeros((len(means), 1))
     while len(means) >= 2 * k and m > 1:
         m -= max(m // min(patience, _MERGING // len(means) + 4), 1)
         coarser = _cell_coordinates(means, box, m)
@@ -131,8 +128,7 @@ def merge(
         cells = coarser[:count]
         if count < len(means):
             means, totals = pool(means, totals, group, count)
-            for i in range(len(merged)):
-                flat(merged)[i] = flat(group)[flat(merged)[i]]
+            merged = group.take(merged)
     return means, totals, cells, merged
 
 

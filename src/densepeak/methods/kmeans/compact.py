@@ -6,7 +6,7 @@ so they are the same on every CPU, but they decide no label that a user sees.
 
 import numpy as np
 
-from densepeak.methods.kmeans.lloyd import Course, advance, new_trail
+from densepeak.methods.kmeans.lloyd import Course, advance
 from densepeak.methods.kmeans.source import LocalSource
 from densepeak.methods.kmeans.survey import Survey
 from densepeak.runtime.arrays import Floats, Ints
@@ -72,7 +72,7 @@ def _settle(
 ) -> tuple[Floats, Ints, Floats, Floats, Floats, float, int]:
     (k, d), n, ledger = centers.shape, len(weights), open_ledger(tally, frame)
     misfits, losses = np.empty(len(held)), np.empty(len(held))
-    n_iter, going_on, trail = 0, True, new_trail(centers)
+    n_iter, going_on, trail = 0, True, np.zeros((k, d + 1))
     while True:
         for at in range(0, n, WIDTH):
             block = shifted(blocks, at * d)
@@ -83,9 +83,8 @@ def _settle(
         if not going_on:
             break
         n_iter += 1
-        before = centers
-        centers, going_on = advance(tally[:k], frame.origin, before, trail, course, n_iter)
-        moves = going_on
+        before, centers = centers, np.empty((k, d))
+        moves = going_on = advance(tally, frame.origin, before, centers, trail, course, n_iter)
         for at in range(k * d):
             moves |= flat(centers)[at] != flat(before)[at]
         if not moves:

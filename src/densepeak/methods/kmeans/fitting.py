@@ -15,7 +15,7 @@ from densepeak.search.centers.sums import Frame, frame_for
 
 # On more points than this, a refined fit ends with the first iteration that gains under this share
 # of the inertia. The hundreds that may follow gain little, and on a cluster each is a job.
-_VERY_MANY, _TOLERANCE = 2**20, 1e-4
+_VERY_MANY, _TOLERANCE = 2**20, 1e-5
 
 
 class Plan(NamedTuple):

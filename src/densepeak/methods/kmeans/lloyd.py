@@ -7,9 +7,9 @@ import numpy as np
 from densepeak.methods.kmeans.progress import counter
 from densepeak.methods.kmeans.source import Ranking, Source
 from densepeak.runtime.arrays import Floats
-from densepeak.runtime.compiler import kernel
+from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import shifted
-from densepeak.search.centers.sums import Frame, cluster_means, cluster_sizes, move_one
+from densepeak.search.centers.sums import Frame, cluster_mean, cluster_sizes, move_one
 from densepeak.search.centers.vectors import squared_gap
 
 _PUSHES = 300  # Momentum ends after this many iterations, as only plain ones are sure to end.
@@ -33,7 +33,7 @@ def lloyd(
     source: Source, frame: Frame, centers: Floats, course: Course, verbose: bool = False
 ) -> Run:
     """Move the centres to their clusters' means until they stay. No cluster ends up empty."""
-    n_iter, going_on, trail = 0, True, new_trail(centers)
+    n_iter, going_on, trail = 0, True, np.zeros((len(centers), centers.shape[1] + 1))
     with counter("iterations", verbose) as count:
         while going_on:
             n_iter += 1
@@ -41,30 +41,38 @@ def lloyd(
             if not cluster_sizes(tally).all():
                 tally = _fill_empty(source, frame, centers, tally.copy())[0]
                 centers = np.full_like(centers, np.inf)  # Each then goes to its mean.
-            centers, going_on = advance(tally, frame.origin, centers, trail, course, n_iter)
+            centers, going_on = _advance(tally, frame.origin, centers, trail, course, n_iter)
             count()
     return Run(_occupy(source, frame, centers), n_iter)
 
 
 @kernel
-def new_trail(centers: Floats) -> Floats:
-    """For each centre: its last mean, then for how many iterations it has kept its direction."""
-    return np.zeros((len(centers), centers.shape[1] + 1))
-
-
-@kernel
-def advance(
+def _advance(
     tally: Floats, origin: Floats, centers: Floats, trail: Floats, course: Course, n_iter: int
 ) -> tuple[Floats, bool]:
-    """The centres after iteration `n_iter`, and whether another follows. Empty clusters stay.
+    means = np.empty(centers.shape)
+    return means, advance(tally, origin, centers, means, trail, course, n_iter)
 
-    Momentum is Nesterov's, begun again for each centre that turns back.
+
+@inline
+def advance(
+    tally: Floats,
+    origin: Floats,
+    centers: Floats,
+    means: Floats,
+    trail: Floats,
+    course: Course,
+    n_iter: int,
+) -> bool:
+    """Write the centres after iteration `n_iter` to `means`. Returns whether another follows.
+
+    An empty cluster's centre stays. Momentum is Nesterov's, begun again for a centre that turns
+    back: a row of `trail` is a last mean, then for how many iterations it has kept its direction.
     """
     (k, d), moves, total = centers.shape, False, 0.0
-    means, weights = cluster_means(tally, origin)
     for cluster in range(k):
         mean, center = shifted(means, cluster * d), shifted(centers, cluster * d)
-        gain = weights[cluster] * squared_gap(mean, center, d)
+        gain = cluster_mean(tally, origin, cluster, mean) * squared_gap(mean, center, d)
         if gain >= course.center_gain:
             total += gain
             for axis in range(d):
@@ -82,7 +90,7 @@ def advance(
         push = last[d] / (last[d] + 1)
         for axis in range(d):
             mean[axis], last[axis] = mean[axis] + push * (mean[axis] - last[axis]), mean[axis]
-    return means, going_on
+    return going_on
 
 
 def _fill_empty(

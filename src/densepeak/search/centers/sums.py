@@ -160,23 +160,20 @@ def cluster_sizes(tally: Floats) -> Floats:
     return tally[:, 0, -1]
 
 
-@kernel
-def cluster_means(tally: Floats, origin: Floats) -> tuple[Floats, Floats]:
-    """The mean and the scaled weight of each cluster, none of which is empty."""
-    k, n_limbs, columns = tally.shape
-    d = columns - 2
-    means, weights = np.zeros((k, d)), np.zeros(k)
-    for cluster in range(k):
-        mean = shifted(means, cluster * d)
-        for limb in range(n_limbs):
-            sums = shifted(tally, (cluster * n_limbs + limb) * columns)
-            weights[cluster] += sums[d]
-            for axis in range(d):
-                mean[axis] += sums[axis]
-        weight = weights[cluster]
+@inline
+def cluster_mean(tally: Floats, origin: Floats, cluster: int, mean: Pointer) -> float:
+    """Write the mean of a cluster, NaN if it is empty. Returns its scaled weight."""
+    n_limbs, d, weight = tally.shape[1], len(origin), 0.0
+    for axis in range(d):
+        mean[axis] = 0.0
+    for limb in range(n_limbs):
+        sums = shifted(tally, (cluster * n_limbs + limb) * (d + 2))
+        weight += sums[d]
         for axis in range(d):
-            mean[axis] = flat(origin)[axis] + mean[axis] / weight
-    return means, weights
+            mean[axis] += sums[axis]
+    for axis in range(d):
+        mean[axis] = flat(origin)[axis] + mean[axis] / weight
+    return weight
 
 
 def exact_sum(values: Floats) -> Fraction:
