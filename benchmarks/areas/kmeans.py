@@ -31,6 +31,8 @@ AWKWARD = [
     (shapes.uniform, 100_000, 1, 20),
     (shapes.uniform, 20_000, 64, 20),
     (blobs, 20_000, 768, 20),
+]
+LONG = [
     (shapes.manifold, 20_000, 768, 20),
     (shapes.uniform, 2 * 10**6, 8, 20),
     (shapes.uniform, 20_000, 8, 1000),
@@ -168,10 +170,11 @@ def cases():
         yield Case(f"fit, {name}, k = 20", data, fits(20))
     for name, k in PUBLIC.items():
         yield Case(f"fit, {name}, k = {k}", partial(public, name), fits(k))
-    for shape, n, d, k in AWKWARD:
+    for shape, n, d, k in AWKWARD + LONG:
         name, data = f"{shape.__name__} {size(n, d)}, k = {k}", partial(shape, n, d)
         yield Case(f"shapes, {name}", data, fits(k)[:2])
-        yield Case(f"one thread, {name}", data, fits_on_one_thread(k))
+        if (shape, n, d, k) in AWKWARD:
+            yield Case(f"one thread, {name}", data, fits_on_one_thread(k))
     for name in ("blobs 1M x 2", "cloud 50k x 128"):
         for k in (20, 256):
             yield Case(f"predict, {name}, k = {k}", (inputs | wide)[name], predictions(k))

@@ -27,7 +27,7 @@ def refine(
     """The best centres found for a sample of n points. They fit it no worse than a given start."""
     (size, d), count = sample.points.shape, max(_CELLS * k, _FEWEST_CELLS)
     # The passes over all the points that each level may spend. Those over wide rows cost more.
-    passes = 32 * math.sqrt(k) * min((64 / d) ** 0.25, 1)
+    passes = 32 * math.sqrt(min(k, 200)) * min((64 / d) ** 0.25, 1)
     spare = _SPARE / pass_cost(k, d)
     starts = [] if start is None else [start]
     if size >= 3 * count and size * pass_cost(k, d) > _SMALL:
