@@ -202,7 +202,7 @@ def test_a_total_without_a_word_is_told_by_its_numbers(read):
 
 @pytest.mark.parametrize("count", ["6", "6 2", "2 6", "6 2 3", "6,2", "6,"])
 def test_a_first_line_that_counts_the_rows_is_no_row(read, count):
-    body = (BARE * 2).replace(",", " " if "," not in count else ",")
+    body = (BARE * 2).replace(",4\n", ",4.0\n").replace(",", " " if "," not in count else ",")
     if len(count) > 3:
         body = body.replace("\n", " a\n")
     data = read(f"{count}\n{body}")
@@ -217,6 +217,12 @@ def test_a_count_above_whole_numbers_could_be_a_row(read):
     assert len(read(text, header=False).X) == 7
     assert len(read(text, skip_lines=[1]).X) == 6
     assert len(read(text + "4 4\n").X) == 8
+
+
+@pytest.mark.parametrize("rows", ["-5,-9\n3,1\n", "1.5,2.5\n3,1.5\n"])
+def test_a_count_could_be_a_row_wherever_whole_numbers_occur(read, rows):
+    with pytest.raises(ValueError, match="could be data, or count the 6 rows"):
+        read("6,2\n" + rows * 3)
 
 
 def test_a_word_after_30000_numbers(read):

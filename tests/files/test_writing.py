@@ -2,6 +2,7 @@ import csv
 import datetime
 import gzip
 import os
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from densepeak import read_table
 from densepeak.files.atomic import atomic_write
 from densepeak.files.columns import Choice
 from densepeak.files.writing import check_format, write_table
@@ -60,6 +62,48 @@ def test_long_whole_numbers_keep_their_digits(read, write):
     assert (
         openpyxl.load_workbook(write(data, "out.xlsx")).active["A3"].value == "12345678901234567892"
     )
+
+
+def test_long_whole_numbers_stored_as_floats_keep_their_digits(read, write, tmp_path):
+    frame = pd.DataFrame({"account": [12345678901, None, 10**14], "x": [-0.0, 1.5, 1e300]})
+    frame.to_parquet(tmp_path / "in.parquet")
+    data = read(tmp_path / "in.parquet")
+    assert data.columns.left_out == {"account": "identifier"}
+    assert write(data, "out.csv").read_text().split()[1:] == [
+        "12345678901,-0,0",
+        ",1.5,1",
+        "100000000000000,1e+300,2",
+    ]
+
+
+@pytest.mark.parametrize("code", ["01067", "+4915112345"])
+def test_a_rare_code_keeps_its_spelling_in_parquet(read, write, code):
+    data = read(f"area,x\n80331,1\n{code},2\n" + "80331,3\n" * 1000)
+    assert pd.read_parquet(write(data, "out.parquet"))["area"][1] == code
+
+
+def test_times_keep_their_nanoseconds(read, write, tmp_path):
+    path = tmp_path / "in.parquet"
+    parquet.write_table(pa.table({"t": pa.array([1], pa.time64("ns")), "x": [1.5]}), path)
+    assert write(read(path), "out.csv").read_text().split()[1] == "00:00:00.000000001,1.5,0"
+    assert pa.array(read_table(path)["t"]).cast(pa.int64()).to_pylist() == [1]
+
+
+def test_arff_escapes_lose_no_character(read, write):
+    text = "@attribute x real\n@attribute t string\n@data\n" + r"1,'it\'s\na\\n'"
+    assert write(read(text, "in.arff"), "out.csv").read_text().split()[1] == r"1,it's\na\n,0"
+
+
+def test_a_decimal_comma_does_not_apply_to_stored_numbers(read, tmp_path):
+    pd.DataFrame({"x": [1.125, "2,5"]}).to_excel(tmp_path / "in.xlsx", index=False)
+    pd.DataFrame({"x": [Decimal("1.125"), Decimal("2.5")]}).to_parquet(tmp_path / "in.parquet")
+    for name in "in.xlsx", "in.parquet":
+        assert read(tmp_path / name, decimal=",").X.tolist() == [[1.125], [2.5]]
+
+
+def test_characters_that_xml_forbids_leave_a_workbook_readable(read, write):
+    sheet = openpyxl.load_workbook(write(read("x,t\n1,a\uffff\n"), "out.xlsx")).active
+    assert sheet["B2"].value == "a_xFFFF_"
 
 
 def test_amounts_and_ids_keep_their_spelling_in_parquet(read, write):

@@ -34,9 +34,9 @@ def read_arff(file: IO[bytes], options: ReadOptions) -> Table:
         escape="\\",
     )
     above = text.count("\n", 0, marker.end()) + 1
-    cells, lines = parse_cells(
-        "\n" * above + text[marker.end() + 1 :], above + 1, len(names), dialect
-    )
+    # Arrow drops every backslash, which would leave an n of \n, so those are doubled.
+    rows = re.sub(r"""(\\[\\'"%, ])|(\\)""", r"\1\2\2", text[marker.end() + 1 :])
+    cells, lines = parse_cells("\n" * above + rows, above + 1, len(names), dialect)
     labels = {
         name.strip(): "declared nominal" if kind.startswith("{") else f"declared {kind.lower()}"
         for name, (*_, kind) in zip(names, attributes, strict=True)

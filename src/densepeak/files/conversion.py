@@ -10,12 +10,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from densepeak.files.kinds import why_not_numbers
+from densepeak.files.notation import EXACT
 from densepeak.files.numbers import to_numbers
 from densepeak.files.roles import is_identifier, role_by_name
-from densepeak.files.spelling import Column, is_stored_as_numbers, spelled
+from densepeak.files.spelling import Column, is_stored_as_numbers, matches, spelled
 from densepeak.files.table import Table
 
-_EXACT = 2**53  # whole numbers from here on lose digits in a float64
+_CODE = r"\s*(0\d+|\+\d{7,})\s*"  # 007 and +4915112345
+_TIMES = {pa.time64("ns"): pd.ArrowDtype(pa.time64("ns"))}  # finer than Python's own
 
 
 def typed_columns(table: Table, but: Collection[str] = ()) -> dict[str, Column]:
@@ -40,8 +42,11 @@ def typed_columns(table: Table, but: Collection[str] = ()) -> dict[str, Column]:
     kinds = zip(names, numbers, _are_whole(numbers), _are_long(numbers), strict=True)
     for name, values, is_whole, is_long in kinds:
         typed = pa.array(values.astype(np.int64) if is_whole else values, from_pandas=True)
-        must_match = is_long or role_by_name(name) or is_identifier(table, name)
-        if not must_match or pa.chunked_array([spelled(typed)]).equals(spelled(columns[name])):
+        cells = spelled(columns[name])
+        # The sample that called this a column of numbers may have missed a few codes.
+        has_codes = not (values > np.floor(values)).any() and matches(cells, _CODE).any()
+        must_match = is_long or has_codes or role_by_name(name) or is_identifier(table, name)
+        if not must_match or pa.chunked_array([spelled(typed)]).equals(cells):
             columns[name] = typed
     return columns
 
@@ -61,7 +66,7 @@ def as_frame(table: Table, features: Sequence[str], X: NDArray[np.float64]) -> p
             values: Any = (X if chosen.all() else X.T[chosen].T).astype(kind, copy=False)
             parts.append(pd.DataFrame(values, columns=names[chosen], copy=False))
     if others := typed_columns(table, but=set(names[are_spelled | are_floats])):
-        parts.append(pa.table(others).to_pandas(integer_object_nulls=True))
+        parts.append(pa.table(others).to_pandas(integer_object_nulls=True, types_mapper=_TIMES.get))
     return pd.concat(parts, axis=1)[table.names] if parts[1:] else parts[0]
 
 
@@ -75,6 +80,4 @@ def _are_whole(numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
 
 
 def _are_long(numbers: NDArray[np.float64]) -> Any:
-    return (np.fmax.reduce(numbers, axis=1) >= _EXACT) | (
-        np.fmin.reduce(numbers, axis=1) <= -_EXACT
-    )
+    return (np.fmax.reduce(numbers, axis=1) >= EXACT) | (np.fmin.reduce(numbers, axis=1) <= -EXACT)

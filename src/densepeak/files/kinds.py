@@ -19,10 +19,11 @@ def why_not_numbers(table: Table, name: str) -> str | None:
         return None if name in table.plain else _why_not_spelled(table.sample(name))
     if column.null_count == len(column):
         return "empty"
-    is_long = types.is_integer(column.type) and compute.min(column).as_py() >= 10 ** (
-        CODE_DIGITS - 1
-    )
-    return "long codes" if is_long else None
+    if types.is_integer(column.type):
+        ends = compute.min_max(column).as_py().values()
+        if max(map(abs, ends)) >= 10 ** (CODE_DIGITS - 1):
+            return _why_not_spelled(table.sample(name))
+    return None
 
 
 def _why_not_spelled(cells: Sequence[str]) -> str | None:
@@ -32,8 +33,10 @@ def _why_not_spelled(cells: Sequence[str]) -> str | None:
     needed = max(1, (len(values) + 1) // 2)
     if len(list(islice(filter(is_amount, values), needed))) < needed:
         return BINARY if all(cell.lower() in YES_OR_NO for cell in cells) else "not numbers"
+    unsigned = (cell.removeprefix("-") for cell in cells)  # a hash may be negative
+    if 2 * sum(len(cell) >= CODE_DIGITS and cell.isdecimal() for cell in unsigned) >= len(cells):
+        return "long codes"
     if any(not cell.isdecimal() and is_amount(cell) for cell in cells):
         return None
-    if any(len(cell) > 1 and cell[0] == "0" for cell in cells):
-        return "codes with leading zeros"
-    return "long codes" if min(map(len, cells)) >= CODE_DIGITS else None
+    has_zeros = any(len(cell) > 1 and cell[0] == "0" for cell in cells)
+    return "codes with leading zeros" if has_zeros else None

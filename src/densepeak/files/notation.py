@@ -9,6 +9,7 @@ MISSING = frozenset(
 
 GROUP_SPACES = " \u00a0\u202f'\u2019"
 MINUS = "\u2212"
+EXACT = 2**53  # whole numbers from here on lose digits in a float64
 CODE_DIGITS = 16  # a float64 does not hold every whole number this long
 # A number that can be no code: it has no symbol, and if it is whole, no leading zero.
 PLAIN = rf" *-?(?:\d*[.,]\d+(?:[eE][-+]?\d+)?|0|[1-9]\d{{0,{CODE_DIGITS - 2}}}(?:[eE][-+]?\d+)?) *"

@@ -66,7 +66,9 @@ def to_numbers(table: Table, names: Sequence[str], symbols: bool = True) -> NDAr
     """
     columns, units = [table.columns[name] for name in names], [""] * len(names)
     for i, name in enumerate(names):
-        if not is_stored_as_numbers(columns[i]):
+        if pa.types.is_decimal(columns[i].type):  # whatever mark the table's text has
+            columns[i] = columns[i].cast(TEXT).cast(pa.float64())
+        elif not is_stored_as_numbers(columns[i]):
             columns[i] = spelled(columns[i])
             if symbols and name not in table.plain:
                 columns[i], units[i] = _without_symbols(columns[i], table.sample(name))

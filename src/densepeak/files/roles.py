@@ -8,6 +8,7 @@ from itertools import dropwhile, takewhile
 import numpy as np
 from numpy.typing import NDArray
 
+from densepeak.files.dates import EARLIEST, are_dates
 from densepeak.files.names import folded
 from densepeak.files.notation import is_amount
 from densepeak.files.table import Table
@@ -23,14 +24,6 @@ _IF_SERIAL = re.compile(r"(.* )?(no|nr|num|number|key|serial|#)|account|customer
 _LABELS = {"class", "classes", "label", "labels", "cluster", "category", "truth", "species"}
 _LABELS_ALONE = {"target", "group", "type", "outcome", "y true", "gt"}
 _DATES = {"date", "datetime", "timestamp"}
-# These name a date only above the numbers by which a spreadsheet counts days.
-_IF_DAYS = re.compile(
-    r"(.* )?(day|week|month|quarter|period|time|when|start(ed)?|end(ed)?|since|until|due|at|on|dt"
-    r"|dob|born|birth(day)?|created|updated|modified|joined|opened|closed|datum|fecha|jour|tag)"
-)
-_DAYS = 7_306, 54_789  # from 1920 to 2050
-_RECENT = 32_874  # 1990
-_STEPS = {7}, {14}, {1, 2, 3, 4}, {28, 29, 30, 31}, {90, 91, 92}, {365, 366}
 _RESULTS = re.compile(  # the columns that a command adds
     r"(cluster|density|delta|prominence|probability|halo|retained|parent|center|core|distance)"
     r"(_\d+)?"
@@ -93,12 +86,12 @@ def roles_by_values(
     roles = {used[i]: "mostly empty" for i in empty}
     if count >= _MIN_ROWS:
         first, second = numbers[:, :2].T
-        suspects = (first >= _DAYS[0]) | (second == first + 1) | np.isnan(first)
+        suspects = (first >= EARLIEST) | (second == first + 1) | np.isnan(first)
         for i in {0, *np.flatnonzero(suspects).tolist()}:
             name, values = used[i], numbers[i]
             if name in roles:
                 continue
-            if _are_dates(values) or _are_days(name, values):
+            if are_dates(words_of(name), values):
                 roles[name] = "date"
             elif _counts_rows(values, name == names[0]) and not _is_axis(name, names):
                 roles[name] = "row numbers"
@@ -126,32 +119,6 @@ def _counts_rows(values: NDArray[np.float64], is_first: bool) -> bool:
         values = np.sort(values)
     is_serial = values[0] in (0, 1, 1000, 1001) or values[0] > 2100  # not ages, and not years
     return bool(is_serial and (values == values[0] + np.arange(len(values))).all())
-
-
-def _are_dates(values: NDArray[np.float64]) -> bool:
-    """Whether all the values read as 20240131 does."""
-    if not 19e6 < values[0] < 21e6:
-        return False
-    year, rest = np.divmod(values[np.isfinite(values)], 10_000)
-    month, day = np.divmod(rest, 100)
-    parts = ((year, range(1900, 2100)), (month, range(1, 13)), (day, range(1, 32)))
-    return all(np.isin(part, allowed).all() for part, allowed in parts)
-
-
-def _are_days(name: str, values: NDArray[np.float64]) -> bool:
-    """Whether the values count days as a spreadsheet does, by their name or their even steps."""
-    if values[0] < _DAYS[0] or values[0] > _DAYS[1]:
-        return False
-    values = values[~np.isnan(values)]
-    if values.min() < _DAYS[0] or values.max() > _DAYS[1]:
-        return False
-    if _IF_DAYS.fullmatch(words_of(name)):
-        return True
-    if values.min() < _RECENT or not values[0].is_integer():
-        return False
-    steps = set(np.unique(np.abs(np.diff(values))).tolist())
-    is_sorted = np.ptp(values) == np.abs(np.diff(values)).sum()
-    return bool(is_sorted) and steps != {1} and any(steps <= each for each in _STEPS)
 
 
 def _holds_classes(values: NDArray[np.float64], others: Iterable[NDArray[np.float64]]) -> bool:

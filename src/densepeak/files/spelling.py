@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import compute, types
 
-from densepeak.files.notation import MISSING
+from densepeak.files.notation import EXACT, MISSING
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 Item = TypeVar("Item")
@@ -27,6 +27,7 @@ _SPELLED_BY_ARROW = (
     types.is_dictionary,
     types.is_large_string,
     types.is_string,
+    types.is_time,
     types.is_timestamp,
 )
 
@@ -48,14 +49,27 @@ def spelled(column: Column) -> Column:
 
 def _as_text(column: Column) -> Column:
     kind = column.type
-    if types.is_timestamp(kind):
+    if types.is_float64(kind):
+        return _floats_as_text(column)
+    if types.is_timestamp(kind) or types.is_time(kind):
+        seconds = pa.time32("s") if types.is_time(kind) else pa.timestamp("s", kind.tz)
         with suppress(pa.ArrowInvalid):  # no fraction of a second unless there is one
-            column = column.cast(pa.timestamp("s", kind.tz))
+            column = column.cast(seconds)
     if is_stored_as_numbers(column) or any(is_kind(kind) for is_kind in _SPELLED_BY_ARROW):
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return column.cast(TEXT)
     cells = as_text(python_values(column))
     return cells if isinstance(column, pa.Array) else pa.chunked_array(cells)
+
+
+def _floats_as_text(column: Column) -> Column:
+    """Whole numbers in full. Arrow would spell the account 12345678901 as 1.2345678901e+10."""
+    values = column.to_numpy(zero_copy_only=False)
+    whole = (values == np.rint(values)) & (np.abs(values) < EXACT) & (values != 0)
+    if not whole.any():
+        return column.cast(TEXT)
+    digits = pa.array(np.where(whole, values, 0).astype(np.int64)).cast(TEXT)
+    return compute.if_else(whole, digits, column.cast(TEXT))
 
 
 def as_text(values: Iterable[object]) -> pa.Array:

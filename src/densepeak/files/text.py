@@ -109,7 +109,8 @@ def _without_count(table: Table, top: Row, below: Sequence[Row]) -> Table:
     sizes = [[rows], [rows, width], [width, rows], [rows, width - 1]]  # the last, with labels
     if rows < _MIN_COUNT or -1 in counts or len(counts) > 3 or counts[:2] not in sizes:
         return table
-    if len(counts) == width and all(any(map(str.isdecimal, row.cells)) for row in below):
+    cells = (cell.lstrip("+-") for row in below for cell in row.cells)
+    if len(counts) == width and any(map(str.isdecimal, cells)):
         raise ValueError(
             f"line {top.number} ({listing(top.cells)}) could be data, or count the {rows:,} rows "
             f"below it; give --no-header if it is data, or drop it with --skip-lines {top.number}"

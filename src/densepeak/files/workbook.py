@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -12,7 +13,6 @@ import numpy as np
 import openpyxl
 import pyarrow as pa
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from densepeak.files.layout import SAMPLE_ROWS, Row, find_layout
 from densepeak.files.names import listing, match_name
@@ -23,6 +23,7 @@ from densepeak.files.table import Table, make_table
 
 _MAX_CHARACTERS = 32_767
 _MAX_EXACT_INTEGER = 10**15  # a spreadsheet keeps 15 digits
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def read_workbook(file: IO[bytes], options: ReadOptions) -> Table:
@@ -44,8 +45,11 @@ def read_workbook(file: IO[bytes], options: ReadOptions) -> Table:
             _refuse_uncomputed(file, sheet, layout.start)
     typed = list(map(_typed, body))
     mixed = {place: body[place] for place, column in enumerate(typed) if column is None}
+    for place, values in mixed.items():  # numbers get the decimal mark of the text beside them
+        mark = options.decimal or "."
+        typed[place] = as_text(str(v).replace(".", mark) if type(v) is float else v for v in values)
     return make_table(
-        [as_text(body[place]) if column is None else column for place, column in enumerate(typed)],
+        typed,
         layout.header.cells if layout.header else None,
         np.array(numbers[first:]),
         decimal=options.decimal,
@@ -138,7 +142,7 @@ def _cell(sheet: Any, value: Any) -> Any:
     is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
     if is_time and getattr(value, "tzinfo", None) is None:
         return value
-    text = ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", str(value))
+    text = _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", str(value))
     cell = WriteOnlyCell(sheet, text)
     cell.data_type = "s"  # never a formula or an error code
     return cell

@@ -35,6 +35,7 @@ _WRITERS = {
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_575, 16_384  # one more row holds the header
 _FORMULA = r"^([\s\pZ]*[=+\-@]|[\t\r])"
 _HARMLESS = "|".join([*map(number_pattern, ".,"), *map(re.escape, sorted(MISSING))])
+_EXPONENT = re.compile(rb"e\+1")  # where Arrow may have cut a whole number short
 _BATCH_CELLS = 400_000
 
 
@@ -117,7 +118,9 @@ def _write_text(table: Table, file: IO[bytes], separator: str) -> None:
             batch = pa.record_batch(columns, names=table.names)
         with suppress(pa.ArrowInvalid):  # Arrow quotes either no text or all of it
             csv.write_csv(batch, sink := pa.BufferOutputStream(), bare)
-            return sink.getvalue()
+            text = sink.getvalue()
+            if not (foreign and _EXPONENT.search(text)):
+                return text
         cells = (_quoted(spelled(column), separator) for column in batch.columns)
         rows = compute.binary_join_element_wise(*cells, separator)
         return bytes_of(compute.binary_join_element_wise(rows, "", "\n")).data
