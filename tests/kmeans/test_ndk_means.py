@@ -289,3 +289,16 @@ def test_weights_whose_sum_overflows_are_refused():
 
 def test_max_iter_may_be_any_integer():
     assert NDKMeans(2, max_iter=10**30).fit([[0], [1], [2], [10], [12]]).inertia_ == 4
+
+
+@pytest.mark.parametrize("refine", [True, False])
+def test_a_large_constant_column_changes_no_inertia(refine):
+    X = blobs(5000, centers=20)
+    stamped = np.column_stack([X, np.full(len(X), 1700000000123456789.0)])
+    plain, model = (NDKMeans(20, refine=refine).fit(A) for A in (X, stamped))
+    assert model.inertia_ == pytest.approx(plain.inertia_)
+
+
+def test_a_start_far_beyond_tiny_rows():
+    X = np.array([[0], [1], [10], [11]]) * 1e-200
+    assert len(set(NDKMeans(2, init=[[0], [1e300]]).fit_predict(X)[[0, 3]])) == 2

@@ -101,12 +101,9 @@ def pool(points: Floats, weights: Floats, group: Ints, count: int) -> tuple[Floa
     for i in range(n):
         if group[i] >= 0:
             totals[group[i]] += weights[i]
-            mean, weight = shifted(means, group[i] * d), weights[i]
-            for axis in range(d):
-                mean[axis] += weight * flat(points)[i * d + axis]
-    for number in range(count):
-        for axis in range(d):
-            flat(means)[number * d + axis] /= totals[number]
+            mean, share = shifted(means, group[i] * d), weights[i] / totals[group[i]]
+            for axis in range(d):  # A sum would round away what a large offset leaves.
+                mean[axis] += share * (flat(points)[i * d + axis] - mean[axis])
     return means, totals
 
 

@@ -91,11 +91,14 @@ def _describe(cells: Cells, cell: int) -> None:
     mean, total, error, most, worst = shifted(cells.means, cell * d), 0.0, 0.0, -1.0, 0
     for axis in range(d):
         mean[axis] = 0.0
+    origin = shifted(cells.points, order[start] * d)  # so that a large offset is not rounded
     for at in range(start, stop):
-        add_multiple(mean, shifted(cells.points, order[at] * d), weights[order[at]], d)
-        total += weights[order[at]]
+        point, weight = shifted(cells.points, order[at] * d), weights[order[at]]
+        total += weight
+        for axis in range(d):
+            mean[axis] += weight * (point[axis] - origin[axis])
     for axis in range(d):
-        mean[axis] /= total
+        mean[axis] = origin[axis] + mean[axis] / total
     for at in range(start, stop):
         misfit = weights[order[at]] * squared_gap(shifted(cells.points, order[at] * d), mean, d)
         error += misfit

@@ -33,8 +33,10 @@ class Plan(NamedTuple):
 
     def for_points(self, k: int, scale: float) -> "Plan":
         """The plan for scaled points that allow k clusters. A start with more is of no use."""
-        start = None if self.start is None or k < self.k else self.start * scale
-        return self._replace(k=k, start=start)
+        if self.start is None or k < self.k:
+            return self._replace(k=k, start=None)
+        farthest = 2.0**500 / scale  # Any farther, and a centre's squares would overflow.
+        return self._replace(k=k, start=self.start.clip(-farthest, farthest) * scale)
 
 
 class Solution(NamedTuple):
