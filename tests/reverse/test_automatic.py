@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from samples import blobs
+from scipy.sparse import csr_array
 from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
-from densepeak import ISDBSCAN, KRDBSCAN, RECORD, RNNDBSCAN
+from densepeak import ISDBSCAN, KRDBSCAN, RECORD, RNNDBSCAN, kneighbors
 from densepeak.methods.reverse.verdict import _adjusted_rand, _pooled
 
 CENTERS = [[0, 0], [15, 0], [0, 15]]
@@ -129,3 +130,12 @@ def test_mean_quality_on_the_public_sets(data_folder, dataset):
 def test_small_clusters_in_a_row_are_not_taken_for_one_line():
     X, _ = make_blobs(50, random_state=1)
     assert KRDBSCAN().fit((X - X.mean(axis=0)) / X.std(axis=0)).n_clusters_ == 3
+
+
+@pytest.mark.parametrize("listed", [10, 15])
+def test_a_short_graph_of_many_rows(listed):
+    X, y = make_blobs(17_000, 8, centers=np.eye(8)[:4] * 6, random_state=0)
+    distances, ids = kneighbors(X, listed)
+    edges = distances.ravel(), ids.ravel(), np.arange(len(X) + 1) * listed
+    graph = csr_array(edges, shape=(len(X), len(X)))
+    assert adjusted_rand_score(y, KRDBSCAN(metric="precomputed").fit_predict(graph)) > 0.95

@@ -27,7 +27,8 @@ from densepeak.search.index import Index
 _SAMPLE_ROWS = 2**13  # Partitions are compared on at most this many rows.
 _CONTACT = 10  # A row touches another cluster if that has one of this many nearest rows.
 _UNBROKEN = 12  # At a lower K, chance gaps in a line can leave its graph in pieces.
-_FINE_POINTS = 2**14  # Beyond this, the ladder is coarse.
+_FINE_POINTS = 2**14  # Beyond this, the ladder is coarse,
+_COARSE_TOP = 32  # unless a sparse graph would leave it less than two octaves.
 _EDGES = 2**22  # The ladder stops where the graph has this many edges,
 _DEEPEST = 160  # or where ties make neighbourhoods of this many points,
 _LEAST_TOP = 45  # but not below this K, well above where uniform data in a plane holds together.
@@ -78,7 +79,8 @@ def _build_ladder(index: Index, weights: Floats) -> _Ladder:
 
 def _rungs(n_points: int, top: int) -> list[int]:
     """Rising: from 4 by quarters of an octave, or from 8 by halves, to `top` or 128."""
-    steps = np.arange(8, 29) if n_points <= _FINE_POINTS else np.arange(12, 29, 2)
+    is_fine = n_points <= _FINE_POINTS or top < _COARSE_TOP
+    steps = np.arange(8, 29) if is_fine else np.arange(12, 29, 2)
     return [k for k in np.round(2 ** (steps / 4)).astype(int).tolist() if k <= top] or [max(top, 1)]
 
 

@@ -70,7 +70,7 @@ def is_line(survey: Survey) -> bool:
 
     Both octaves must say so: in small clusters the second leaps the gaps, which looks like a line.
     """
-    return max(_dimension(survey, 1), _dimension(survey, 2)) < _LINE
+    return len(survey.rungs) > 1 and max(_dimension(survey, 1), _dimension(survey, 2)) < _LINE
 
 
 def _renumber(labels: Ints) -> Ints:
