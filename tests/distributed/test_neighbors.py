@@ -108,3 +108,9 @@ def test_the_prominence_plot_is_that_of_one_machine():
 def test_refusals(estimator, message):
     with pytest.raises(ValueError, match=message):
         distributed.fit(estimator, [np.full((9, 2), np.nan)])
+
+
+@pytest.mark.parametrize("copies", [1, 5])
+def test_a_stray_row_and_heaps_of_copies(copies):
+    X = np.vstack([blobs(300, centers=2), [[5000, 5000]]])
+    fit_both(DPCKNN(), X.repeat(copies + np.arange(len(X)) % copies, axis=0), partitions=3)

@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
-from densepeak import DPC, SDPC
+from densepeak import DPC, DPCKNN, FKNNDPC, SDPC
 from densepeak.metrics import clustering_accuracy
 from densepeak.search.kdtree.index import TreeIndex
 
@@ -246,3 +246,10 @@ def test_a_delta_beyond_float64_is_still_ranked():
 def test_a_cell_beyond_float64_holds_every_row():
     X = np.random.default_rng(0).normal(size=(100, 2)) * 1e9
     assert SDPC(cell_scale=1e308).fit(X).retained_.all()
+
+
+@pytest.mark.parametrize("method", [DPC, DPCKNN, FKNNDPC])
+@pytest.mark.parametrize("strays", [[[500, 500]], [[500, 500], [250, 250], [-90, 300]]])
+def test_stray_rows_leave_the_automatic_count_alone(method, strays):
+    X = make_blobs(400, centers=[[0, 0], [12, 0]], random_state=0)[0]
+    assert method().fit(X).n_clusters_ == method().fit(np.vstack([X, strays])).n_clusters_ == 2

@@ -142,3 +142,18 @@ def test_recorded_accuracy(dataset, kind, k, name, accuracy):
     X, y = dataset(f"papers/{name}")
     labels = kind(3, n_neighbors=k, unit=1).fit_predict((X - X.min(axis=0)) / np.ptp(X, axis=0))
     assert clustering_accuracy(y, labels) == pytest.approx(accuracy, abs=5e-5)
+
+
+@pytest.mark.parametrize("method", [DPCKNN, FKNNDPC])
+@pytest.mark.parametrize("copies", [8, 32, 2**40])
+def test_copies_of_every_row_change_no_default_fit(method, copies):
+    X = np.unique(SAMPLES["blobs"], axis=0)
+    once, heaped = method().fit(X), method().fit(X, sample_weight=copies)
+    assert_array_equal(heaped.labels_, once.labels_)
+    assert heaped.n_neighbors_ == copies * once.n_neighbors_
+
+
+def test_a_large_constant_column_changes_no_projection():
+    X = SAMPLES["blobs-7d"][:400]
+    stamped = np.column_stack([X, np.full(len(X), 1.7e18)])
+    assert_array_equal(*(DPCKNN(4, pca_variance=0.9).fit_predict(A) for A in (X, stamped)))

@@ -18,6 +18,9 @@ from densepeak.methods.neighbor_peaks import (
     knn_density,
     knn_neighbors,
     neighbor_peaks,
+    thinned,
+    typical_copies,
+    weight_octaves,
 )
 from densepeak.methods.projection import principal_coordinates
 from densepeak.runtime.arrays import Floats, Ints
@@ -46,9 +49,11 @@ class NeighborPeakClusterer(PeakClusterer):
         self, index: Index, default_k: Callable[[float], int], density: Density
     ) -> Neighbors:
         weights = self._tree_rows().weights
-        k = int(self.n_neighbors or default_k(weights.sum()))
-        tree, near, self.unit_ = neighbor_peaks(index, weights, k, self.unit, density)
-        self.n_neighbors_ = near.ids.shape[1]
+        typical = 1 if self.n_neighbors else typical_copies(weight_octaves(weights))
+        k = int(self.n_neighbors or default_k(weights.sum() / typical))
+        counted = thinned(weights, typical)
+        tree, near, self.unit_ = neighbor_peaks(index, counted, k, self.unit, density)
+        self.n_neighbors_ = near.ids.shape[1] * typical
         self._store_tree(tree)
         return near
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from densepeak.methods.count import FEW_HEAPS
 from densepeak.methods.lists import grain, in_blocks, usable_neighbors
 from densepeak.methods.peaks import PeakTree, link_peaks
 from densepeak.runtime.arrays import Floats, Ints
@@ -39,6 +40,25 @@ def fuzzy_neighbors(n_rows: float) -> int:
 def _shrunk(k: int, n_rows: float) -> int:
     """On tiny data, no more than a third of the rows."""
     return max(1, min(k, int(n_rows) // 3))
+
+
+def weight_octaves(weights: Floats) -> Ints:
+    """How many points have a weight from 2**i up to twice that, for each i."""
+    return np.bincount(np.frexp(weights)[1] - 1, minlength=64)
+
+
+def typical_copies(octaves: Ints) -> int:
+    """How many copies count as one row under a default k: the median weight's power of two.
+
+    Else, among heaps of more than k copies, every distance would be 0 and every density the same.
+    """
+    n = octaves.sum()
+    return 1 if n <= FEW_HEAPS else 2 ** int(np.searchsorted(np.cumsum(octaves), n / 2))
+
+
+def thinned(weights: Floats, typical: int) -> Floats:
+    """The number of rows that each point counts as."""
+    return weights if typical == 1 else np.maximum(weights // typical, 1)
 
 
 def neighbor_peaks(

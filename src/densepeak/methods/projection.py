@@ -17,7 +17,8 @@ def principal_coordinates(points: Floats, weights: Floats, variance: float) -> F
     shares = weights / weights.sum()
     # How BLAS rounds depends on its number of threads.
     with _ONE_AT_A_TIME, _libraries().limit(limits=1):
-        centred = points - shares @ points
+        centred = points - points[len(points) // 2]  # A mean would round a large constant.
+        centred -= shares @ centred
         axes = _principal_axes(centred * np.sqrt(shares)[:, None], variance)
         return np.ascontiguousarray(centred @ axes)
 

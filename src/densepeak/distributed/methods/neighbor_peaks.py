@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from densepeak.distributed.engines.base import ALONE, Channel, Step, Task
+from densepeak.distributed.engines.base import ALONE, Step, Task
 from densepeak.distributed.engines.batches import take
 from densepeak.distributed.methods.peaks import PeakResult
 from densepeak.distributed.stages.neighbors import Depth
@@ -17,6 +17,9 @@ from densepeak.methods.neighbor_peaks import (
     knn_neighbors,
     measure_rows,
     median_unit,
+    thinned,
+    typical_copies,
+    weight_octaves,
 )
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.index import Neighbors
@@ -42,27 +45,32 @@ class DPCKNNResult(PeakResult):
 
     def _fit(self) -> None:
         cloud, options, metric = self._tree_cloud, self.estimator, self._tree_cloud.metric
-        wanted = options.n_neighbors or knn_neighbors(cloud.total)
-        self.n_neighbors_ = k = cap_neighbors(int(wanted), cloud.total)
+        typical = 1
+        if not options.n_neighbors and cloud.total > cloud.n_points:
+            octaves = self._engine.step(_count_octaves, cloud.weights).reports.values()
+            typical = typical_copies(np.sum(list(octaves), axis=0))
+        wanted = options.n_neighbors or knn_neighbors(cloud.total / typical)
+        k = cap_neighbors(int(wanted), cloud.total)
+        self.n_neighbors_ = k * typical
         with self._engine.stage("neighbours"):
             depth = Depth(min(k, cloud.n_points - 1))
-            listed = build_patches(cloud, depth, partial(_list_rows, depth.k, k, metric))
+            listed = build_patches(cloud, depth, partial(_list_rows, depth.k, k, typical, metric))
         with self._engine.stage("density"):
-            self.unit_ = float(options.unit or self._median(listed, cloud.weights))
+            self.unit_ = float(options.unit or self._median(listed))
             inputs = listed["rows"], cloud.points, cloud.ids
             measured = self._engine.step(_measure, *inputs, metric=metric, unit=self.unit_)
         del listed, inputs
         self._link(measured)
         self.recut(options.n_clusters)
 
-    def _median(self, listed: Step, weights: Channel) -> float:
+    def _median(self, listed: Step) -> float:
         """A histogram stands in for all values but those in its middle bins."""
         values, totals = _pooled(*np.concatenate(list(listed.reports.values()), axis=1))
         if not len(values):
             return median_unit(values, totals)
         ends = np.cumsum(totals)
         middle = values[np.abs(ends - totals / 2 - ends[-1] / 2) <= totals / 2 + 1]
-        exact = self._engine.step(_within_bins, listed["farthest"], weights, bins=middle)
+        exact = self._engine.step(_within_bins, listed["farthest"], listed["counted"], bins=middle)
         rough = np.array([values, totals])[:, ~np.isin(values, middle)]
         return median_unit(*np.concatenate([rough, *exact.reports.values()], axis=1))
 
@@ -79,11 +87,17 @@ def _pooled(values: Floats, weights: Floats) -> Floats:
     return np.array([distinct, np.bincount(inverse, weights)], np.float64)[:, distinct > 0]
 
 
-def _list_rows(depth: int, k: int, metric: Metric, task: Task, patch: Patch) -> Floats:
-    weights = patch.nodes.weights
+def _count_octaves(task: Task, weights: Floats) -> Ints:
+    return weight_octaves(weights)
+
+
+def _list_rows(
+    depth: int, k: int, typical: int, metric: Metric, task: Task, patch: Patch
+) -> Floats:
+    weights = thinned(patch.nodes.weights, typical)
     rows = take(count_copies(patch.neighbors(depth), weights, k, ALONE), patch.own)
     farthest = np.ascontiguousarray(metric.distance(rows.reduced[:, -1]))
-    task.keep(rows=rows, farthest=farthest)
+    task.keep(rows=rows, farthest=farthest, counted=weights[patch.own])
     return _pooled(_bin_of(farthest), weights[patch.own])
 
 

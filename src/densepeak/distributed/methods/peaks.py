@@ -17,7 +17,7 @@ from densepeak.distributed.stages.search import Found, best_of, nearest_denser
 from densepeak.estimators.base import cap_clusters
 from densepeak.estimators.options import check_count
 from densepeak.estimators.peaks import check_cut, check_rows
-from densepeak.methods.count import automatic_centers, most_clusters
+from densepeak.methods.count import automatic_centers, longest_link, most_clusters
 from densepeak.methods.peaks import PeakTree, best_centers, centers_above, rank_centers
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.metric import Metric
@@ -56,6 +56,7 @@ class _Outline(NamedTuple):
 
     gamma: Floats  # the largest, the 2nd, the 4th, the 8th, and so on
     extent: Floats  # the least and the greatest density and delta
+    longest: float  # its `longest_link`
 
 
 class PeakResult(Result):
@@ -142,7 +143,8 @@ class PeakResult(Result):
         found = self._best(count or most_clusters(n) + 1)
         if count:
             return take(found, best_centers(found.tree, count))
-        return take(found, automatic_centers(found.tree, found.weights, n))
+        longest = max(outline.longest for outline in self._held["linked"].reports.values())
+        return take(found, automatic_centers(found.tree, found.weights, (n, longest)))
 
     def _cut(self, centers: Candidates) -> None:
         self._centers, self.n_clusters_ = centers, len(centers.ids)
@@ -210,9 +212,12 @@ def _choose_parents(
     delta = metric.distance(np.where(parents < 0, farthest, reduced))
     task.keep(delta=delta)
     send_pointers(task, parents)
-    gamma = np.sort(PeakTree(density, delta, parents).gamma())
+    tree = PeakTree(density, delta, parents)
+    gamma = np.sort(tree.gamma())
     extent = [[density.min(), delta.min()], [density.max(), delta.max()]]
-    return _Outline(gamma[-(2 ** np.arange(len(gamma).bit_length()))], np.array(extent))
+    return _Outline(
+        gamma[-(2 ** np.arange(len(gamma).bit_length()))], np.array(extent), longest_link(tree)
+    )
 
 
 def _nominate(
