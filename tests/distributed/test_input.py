@@ -87,6 +87,22 @@ def test_distances_that_overflow_are_refused():
         distributed.fit(DPC(metric="manhattan"), frames(c=with_gap(50, 1e308)))
 
 
+def test_new_rows_whose_distances_overflow_are_refused():
+    result = distributed.fit(DPC(metric="manhattan"), [blobs(60)])
+    with pytest.raises(ValueError, match="overflow"):
+        result.predict([np.array([[1e308, 0]])])
+
+
+@pytest.mark.parametrize("estimator", [DPC(4), NDKMeans(4)], ids=repr)
+def test_a_huge_row_of_weight_zero_changes_nothing(estimator):
+    X, weights = np.vstack([blobs(60), [[1e308, 0]]]), np.append(np.ones(60), 0)
+    fit_both(estimator, X, weights, lambda X: [X[:60], X[60:]], partitions=3)
+
+
+def test_768_columns():
+    fit_both(DPC(4), blobs(120, 768), partitions=3)
+
+
 def test_wide_rows_make_smaller_groups(monkeypatch):
     monkeypatch.setattr(fitting, "_MOST_VALUES", 1200)
     sizes = [distributed.fit(DPC(4), [blobs(600, d)]).stats.partitions for d in (2, 8)]

@@ -118,8 +118,7 @@ def _metric(estimator: Any, width: int, largest: float) -> Metric:
     name = getattr(estimator, "metric", "euclidean")
     params, box = (getattr(estimator, option, None) for option in ("metric_params", "box_size"))
     example, precomputed = np.ones((1, width)), isinstance(name, str) and name == "precomputed"
-    extreme = example * largest
-    metric = Metric(name) if precomputed else check_metric(name, params, box, extreme, largest)
+    metric = Metric(name) if precomputed else check_metric(name, params, box, example, largest)
     if metric.name not in _METRICS or metric.params or metric.axes is not None:
         raise ValueError(
             f"metric={name!r} cannot be distributed: the partitions are bounded in a few "

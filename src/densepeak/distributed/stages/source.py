@@ -9,6 +9,7 @@ import numpy as np
 
 from densepeak.distributed.engines.base import ALONE, BadInput, Channel, Engine, Frame, Task, Work
 from densepeak.distributed.stages.partitioners import row_hashes
+from densepeak.estimators.distances import check_range
 from densepeak.estimators.inputs import check_total_weight, check_weights
 from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.metric import Metric
@@ -56,6 +57,7 @@ class Form(NamedTuple):
             row, axis = np.unravel_index(finite.argmin(), table.shape)
             found = "a null or NaN" if np.isnan(table[row, axis]) else "infinity"
             raise ValueError(f"column {self.columns[int(axis)]!r} has {found} at row {row}")
+        check_range(self.metric, table)
         if weights is not None and weights.any():
             check_weights(weights, len(weights), whole=self.whole)
 
@@ -72,7 +74,7 @@ class Survey(NamedTuple):
     """What a first pass finds."""
 
     sample: Floats  # distinct rows of positive weight, in lexicographic order
-    largest: float  # the largest magnitude
+    largest: float  # the largest magnitude in the rows of positive weight
 
 
 class _Scan(NamedTuple):
@@ -144,9 +146,10 @@ def survey(engine: Engine, source: Source, size: int) -> tuple[Source, Survey]:
 
 def _scan(task: Task, frame: Frame, form: Form, share: float) -> _Scan:
     table, weights, digest = form.read(frame, task.number)
-    largest, size = float(max(table.max(), -table.min())), int(share * len(table)) + 32
+    size = int(share * len(table)) + 32
     if weights is not None:
         table = table[weights > 0]
+    largest = float(max(table.max(initial=0), -table.min(initial=0)))
     hashes, ceiling = row_hashes(table), 2**63 - 1
     # Copies share a hash, so the limit rises until enough different rows fall under it.
     limit = 2 * size * (ceiling // max(len(table), 1))
