@@ -66,6 +66,12 @@ def count_calls(monkeypatch, owner, name):
     return calls
 
 
+def in_later_waves(jobs):
+    """Of the calls of an engine's `_run`, the names of those that come after a first wave."""
+    works = [work for _, work, _ in jobs if "wave" in work.parameters]
+    return {work.function.__name__ for work in works if work.parameters["wave"].number}
+
+
 def assert_same(result, model):
     rows = collected(result.labelled)
     for name in ("density", "delta"):

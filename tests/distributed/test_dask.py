@@ -3,15 +3,26 @@ import os
 import signal
 import time
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from spread import EVERY_METHOD, MIXED, after_step, collected, count_calls, fit_both
+from spread import (
+    EVERY_METHOD,
+    MIXED,
+    TOUCHING,
+    after_step,
+    collected,
+    count_calls,
+    fit_both,
+    in_later_waves,
+)
 
-from densepeak import DPC, distributed
+from densepeak import DPC, KRDBSCAN, distributed
+from densepeak.distributed.engines import base
 from densepeak.distributed.engines import dask as engine
 from densepeak.distributed.engines.connect import dask_client
 
@@ -57,6 +68,31 @@ def test_steps_with_inputs_from_both_the_driver_and_the_workers(client, monkeypa
     uploads = count_calls(monkeypatch, engine.DaskEngine, "_upload")
     fit_both(DPC(halo=True), MIXED, spread=as_array, partitions=3)
     assert len(uploads) > 2
+
+
+@pytest.mark.parametrize(
+    ("estimator", "steps"), [(DPC(4), {"_copy", "_ask_denser"}), (KRDBSCAN(8), {"_ask"})], ids=repr
+)
+def test_waves(client, monkeypatch, smallest_waves, estimator, steps):
+    jobs = count_calls(monkeypatch, engine.DaskEngine, "_run")
+    fit_both(estimator, MIXED, spread=as_array, partitions=3)
+    assert in_later_waves(jobs) == steps
+
+
+def test_a_step_that_outgrows_the_driver_moves_to_the_workers(client, monkeypatch, small_bytes):
+    small_bytes(2**22)
+    monkeypatch.setattr(base, "DRIVER_BYTES", 10**5)
+    jobs = count_calls(monkeypatch, engine.DaskEngine, "_run")
+    fit_both(KRDBSCAN(30), MIXED, spread=as_array, partitions=3)
+    assert "_ask" in [work.function.__name__ for _, work, _ in jobs]
+
+
+def test_predict_sends_its_model_once_and_without_a_warning(client, small_bytes):
+    small_bytes(2**22)
+    result, model = fit_both(DPC(4), TOUCHING, spread=as_array)
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": TOUCHING.nbytes}):
+        rows = result.predict(da.from_array(TOUCHING[:9] + 0.4)).compute()
+    assert_array_equal(rows["cluster"], model.predict(TOUCHING[:9] + 0.4))
 
 
 def test_batches_that_travel_in_bundles(client, monkeypatch):

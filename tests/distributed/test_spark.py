@@ -7,7 +7,7 @@ import psutil
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
-from spread import EVERY_METHOD, MIXED, after_step, collected, count_calls, fit_both
+from spread import EVERY_METHOD, MIXED, after_step, collected, count_calls, fit_both, in_later_waves
 
 from densepeak import DPC, SDPC, distributed
 from densepeak.distributed.engines.connect import spark_session
@@ -66,6 +66,12 @@ class TestLocal:
             assert [row[:6] for row in found] == rows
             assert_array_equal([row.cluster_2 for row in found], model.labels_)
             assert_array_equal(collected(result.predict(data))["cluster_2"], model.predict(MIXED))
+
+    def test_waves(self, spark, monkeypatch, smallest_waves):
+        jobs = count_calls(monkeypatch, SparkEngine, "_run")
+        estimator = DPC(4, cutoff=3.0)
+        fit_both(estimator, MIXED, spread=lambda X: as_frame(spark, X), partitions=3)[0].close()
+        assert in_later_waves(jobs) == {"_copy", "_ask_denser"}
 
     def test_small_fits_in_two_threads(self, spark, monkeypatch, small_bytes):
         small_bytes(2**22)

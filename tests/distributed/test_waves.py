@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from spread import EVERY_METHOD, MIXED, fit_both
+from spread import EVERY_METHOD, MIXED, count_calls, fit_both
 
 from densepeak import DPC, KRDBSCAN, SDPC, DensityPeaks
 from densepeak.distributed.engines.base import Engine
@@ -41,9 +41,14 @@ def test_a_task_holds_a_few_groups(received, estimator):
 
 @pytest.mark.parametrize("partitioner", ["z-order", "voronoi"])
 @pytest.mark.parametrize("estimator", EVERY_METHOD, ids=repr)
-def test_ties_across_the_smallest_waves(received, monkeypatch, estimator, partitioner):
-    monkeypatch.setattr(waves, "GROUPS_HELD", 0.02)
+def test_ties_across_the_smallest_waves(smallest_waves, estimator, partitioner):
     fit_both(estimator, MIXED, np.arange(len(MIXED)) % 3, partitions=9, partitioner=partitioner)
+
+
+def test_no_wave_is_empty(smallest_waves, monkeypatch):
+    jobs = count_calls(monkeypatch, waves.Wave, "send")
+    fit_both(DPC(3), CLOUD, partitions=4)
+    assert {wave.total for wave, *_ in jobs} == {1, 3}
 
 
 def test_a_crowded_sender_makes_no_other_send_twice(received, monkeypatch):

@@ -16,11 +16,10 @@ from densepeak.runtime.arrays import Floats, Ints
 from densepeak.search.choice import build_index
 from densepeak.search.metric import Metric
 
-_SENT_VALUES = 2**22  # the most coordinates of fitted points that `predict` sends to every task
+_SENT_VALUES = 2**22  # the most numbers that `predict` sends to every task
 
 
 class _Hosts(NamedTuple):
-    ids: Ints
     points: Floats
     labels: Ints
     reach: Floats
@@ -164,12 +163,12 @@ class Result(ABC):
         Otherwise they go to the groups, which a fit of a sample has too few of.
         """
         cloud, (each, common) = self._placement.cloud, self._held["reach"]
-        if cloud.n_points * cloud.sample.shape[1] > _SENT_VALUES:
+        if cloud.n_points * (cloud.sample.shape[1] + 2) > _SENT_VALUES:
             return None
         inputs = cloud.ids, cloud.points, self._held["labels"], each
         step = self._engine.step(_list_hosts, *inputs, common=common)
-        hosts = concatenate(*step.reports.values())
-        return partial(_label_by_nearest, take(hosts, np.argsort(hosts.ids)), cloud.metric)
+        ids, hosts = (concatenate(*parts) for parts in zip(*step.reports.values(), strict=True))
+        return partial(_label_by_nearest, take(hosts, np.argsort(ids)), cloud.metric)
 
     def _label_visitors(self, visitors: Visitors, form: source.Form) -> Channel:
         """The label of each one's nearest point, sent to its frame."""
@@ -193,8 +192,8 @@ def _host(
 
 def _list_hosts(
     task: Task, ids: Ints, points: Floats, labels: Ints, each: Floats | None, common: float
-) -> _Hosts:
-    return _Hosts(ids, points, labels, np.full(len(ids), common) if each is None else each)
+) -> tuple[Ints, _Hosts]:
+    return ids, _Hosts(points, labels, np.full(len(ids), common) if each is None else each)
 
 
 def _label_by_nearest(hosts: _Hosts, metric: Metric, rows: Floats) -> Ints:

@@ -5,9 +5,11 @@ The function receives what earlier steps sent to that partition, sends batches o
 channels, and may return a small report to the driver. An engine can repeat any call.
 
 A step costs an engine time however little it does. So a step that sends little sends it to the
-driver, and one whose inputs are all there runs there: most of a small fit starts no job.
+driver, and one whose inputs are all there runs there, unless it turns out to send much: most of a
+small fit starts no job.
 """
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
@@ -21,6 +23,7 @@ from densepeak.runtime.workers import Workers
 
 ALONE = Workers(1)  # An engine runs one task on each core already.
 SMALL_BYTES = 2**22  # the most that one step on an engine sends to the driver, besides its reports
+DRIVER_BYTES = 2**25  # A step on the driver that sends more starts again on the workers.
 
 Route: TypeAlias = tuple[str, int]  # a channel and a partition
 
@@ -133,11 +136,15 @@ def _join(batches: Sequence[Any]) -> Any:
     return batches[0] if isinstance(batches[0], Frame) else concatenate(*batches)
 
 
-def run_here(work: Work, inputs: Sequence[Channel]) -> Outcome:
-    """`Engine._run` in this process, one task after another."""
-    done = {n: work(n, [channel.at(n) for channel in inputs]) for n in inputs[0].sizes}
-    receipts = {number: receipt for number, (receipt, _) in done.items()}
-    return receipts, _sort_out(sent for _, sent in done.values())
+def run_here(work: Work, inputs: Sequence[Channel], room: float = math.inf) -> Outcome | None:
+    """`Engine._run` in this process; None as soon as the tasks have sent more than `room` bytes."""
+    receipts, outputs = {}, []
+    for number in inputs[0].sizes:
+        receipts[number], sent = work(number, [channel.at(number) for channel in inputs])
+        outputs.append(sent)
+        if (room := room - size(sent)) < 0:
+            return None
+    return receipts, _sort_out(outputs)
 
 
 def _sort_out(outputs: Iterable[dict[Route, Any]]) -> Callable[[str], OnDriver]:
@@ -195,10 +202,10 @@ class Engine(ABC):
         """
         if not inputs[0].sizes:
             return Step({}, {})
+        outcome = None
         if all(isinstance(channel.stored, OnDriver) for channel in inputs if channel.sizes):
-            receipts, store = run_here(Work(function, parameters), inputs)
-        else:
-            receipts, store = self._run_there(function, inputs, parameters)
+            outcome = run_here(Work(function, parameters), inputs, DRIVER_BYTES)
+        receipts, store = outcome or self._run_there(function, inputs, parameters)
         sizes: defaultdict[str, Counter[int]] = defaultdict(Counter)
         for receipt in receipts.values():
             if receipt.refusal:

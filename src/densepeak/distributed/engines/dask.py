@@ -2,8 +2,9 @@
 
 import gc
 import pickle
+import warnings
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from functools import partial
 from itertools import chain, islice
@@ -60,14 +61,15 @@ class DaskEngine(Engine):
     def write(
         self, data: Any, added: dict[str, type], work: Work, inputs: Sequence[Channel]
     ) -> Any:
-        extend = dask.delayed(partial(_extend, added, work), pure=False)
+        extend = dask.delayed(partial(_extend, added), pure=False)
+        shared = dask.delayed(self._as_tasks([work])[0])  # It may hold a model, so it goes once.
         parts = []
         for number, frame in inputs[0].stored.items():
             # The graph must hold the futures, and Dask drops those within a list. A bare one among
             # a task's arguments would stay alive in a local scheduler's log.
             own = [channel.at(number) for channel in inputs[1:]]
             futures = map(dask.delayed, chain(frame, *own))
-            parts.append(extend(number, list(map(len, own)), *futures))
+            parts.append(extend(shared, number, list(map(len, own)), *futures))
         meta = _prototype(data).extended(added, work, 0, [])
         known = isinstance(data, dd.DataFrame) and data.known_divisions
         divisions = data.divisions if known and data.npartitions == len(parts) else None
@@ -93,15 +95,18 @@ class DaskEngine(Engine):
         return dict(zip(numbers, receipts, strict=True)), stored.__getitem__
 
     def _upload(self, batches: dict[int, Any]) -> Any:
-        """As tasks, which Dask can repeat, where scattered data would be lost with its worker."""
-        futures = self.client.map(
-            pickle.loads, list(map(pickle.dumps, batches.values())), pure=False
-        )
+        futures = self._as_tasks(batches.values())
         return {number: [future] for number, future in zip(batches, futures, strict=True)}
 
     def close(self) -> None:
         """A channel's futures go with the channel, but Dask's collections hold theirs in cycles."""
         gc.collect()
+
+    def _as_tasks(self, values: Iterable[Any]) -> list[Future]:
+        """Dask can repeat a task, where scattered data would be lost with its worker."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # The callers bound its size.
+            return list(self.client.map(pickle.loads, list(map(pickle.dumps, values)), pure=False))
 
     def _hand_over(self, senders: list[_Sender]) -> dict[str, dict[int, list[Future]]]:
         """The batches by channel and partition. Taken sender by sender, each is read back once."""

@@ -28,7 +28,9 @@ class LocalEngine(Engine):
         )
 
     def _run(self, work: Work, inputs: Sequence[Channel]) -> Outcome:
-        return run_here(work, inputs)
+        outcome = run_here(work, inputs)
+        assert outcome
+        return outcome
 
     def _upload(self, batches: dict[int, Any]) -> Any:
         return {number: [batch] for number, batch in batches.items()}

@@ -38,7 +38,7 @@ class Wave(NamedTuple):
     ) -> Iterator[tuple[int, Ints]]:
         """`Layout.reached`, for the groups that this task serves now."""
         groups = np.arange(self.layout.n_groups)
-        served = (groups - task.number) % len(groups) % self.total == self.number
+        served = (groups - task.number - 1) % len(groups) % self.total == self.number
         served &= task.number not in self.done
         return self.layout.reached(points, limits, task.number, served)
 
@@ -68,7 +68,7 @@ def waves_after(trial: Wave, demands: dict[int, Demand]) -> tuple[bool, list[Wav
     if not (received := _load(demands[group] for group in done) <= trial.most):
         done = frozenset()
     load = _load(demands[group] for group in demands.keys() - done)
-    total = min(math.ceil(load / trial.most), trial.layout.n_groups)
+    total = min(math.ceil(load / trial.most), trial.layout.n_groups - 1)
     return received, [Wave(trial.layout, np.inf, number, total, done) for number in range(total)]
 
 
