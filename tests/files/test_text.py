@@ -225,6 +225,12 @@ def test_a_count_could_be_a_row_wherever_whole_numbers_occur(read, rows):
         read("6,2\n" + rows * 3)
 
 
+def test_a_quoted_line_end_survives_the_edge_of_a_block():
+    cell = "a" * (cells._BLOCK_BYTES[0] - 8) + "\r\nb"
+    table, _ = cells.parse_cells(f'1,a\n2,"{cell}"\n', 1, 2, Dialect(","))
+    assert table.column(1).to_pylist() == ["a", cell]
+
+
 def test_a_word_after_30000_numbers(read):
     with pytest.raises(ValueError, match="line 30002, column 'y': 'oops'"):
         read("x,y\n" + "3,4\n" * 30_000 + "5,oops\n")

@@ -42,6 +42,11 @@ def open_source(file: str, flags: Mapping[str, Any]) -> Table:
     return open_table(file, read_options(flags))
 
 
+def is_scalable(data: Dataset) -> bool:
+    """Whether the metric still means the same once the columns are scaled."""
+    return data.metric not in ("haversine", "precomputed", *BOOLEAN)
+
+
 def read_problem(file: str, flags: Mapping[str, Any]) -> Problem:
     choice = Choice(**given(flags, Choice._fields))
     data = make_dataset(open_source(file, flags), choice, flags["metric"])
@@ -49,7 +54,7 @@ def read_problem(file: str, flags: Mapping[str, Any]) -> Problem:
         raise ValueError(f"every weight in column {data.columns.weight!r} is 0")
     if not flags["scale"]:
         return Problem(data, None, data.X)
-    if data.metric in ("haversine", "precomputed", *BOOLEAN) or flags["box_size"]:
+    if not is_scalable(data) or flags["box_size"]:
         what = "a periodic box" if flags["box_size"] else f"{data.metric} distances"
         raise click.UsageError(f"--scale does not apply to {what}")
     scaling = fit_scaling(data.X, flags["scale"], data.weights, data.columns.used)

@@ -8,9 +8,9 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
+from densepeak.cli.fitting import is_scalable
 from densepeak.files.dataset import Dataset
 from densepeak.files.names import listing
-from densepeak.search.metric import BOOLEAN
 
 SCORES = {"accuracy": "accuracy", "adjusted_rand": "adjusted Rand", "nmi": "NMI"}
 _CHOSEN = ("cutoff", "n_neighbors", "inertia")
@@ -33,7 +33,7 @@ def describe_data(
 
 def _scale_advice(data: Dataset) -> list[str]:
     """A note if one column's units leave the others no say in the distances."""
-    if data.metric in ("haversine", "precomputed", *BOOLEAN):
+    if not is_scalable(data):
         return []
     with np.errstate(over="ignore", invalid="ignore"):
         spreads = data.X[:: max(1, len(data.X) // 10_000)].std(axis=0)

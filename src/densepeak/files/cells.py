@@ -45,9 +45,13 @@ def parse_cells(
 
 def _read(body: pa.Buffer, width: int, dialect: Dialect, has_quotes: bool, block: int) -> pa.Table:
     names = [str(column) for column in range(width)]
+    block = int(np.clip(block, *_BLOCK_BYTES))
+    # Arrow drops the LF of a CRLF that two blocks share, even within a quoted cell.
+    while has_quotes and (np.frombuffer(body, np.uint8)[block - 1 :: block] == ord("\r")).any():
+        block += block // 32 + 1
     return csv.read_csv(
         pa.BufferReader(body),
-        csv.ReadOptions(column_names=names, block_size=int(np.clip(block, *_BLOCK_BYTES))),
+        csv.ReadOptions(column_names=names, block_size=block),
         csv.ParseOptions(
             delimiter=dialect.separator,
             quote_char=dialect.quote,
