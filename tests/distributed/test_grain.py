@@ -27,3 +27,9 @@ def test_heavy_rows(n):
     X = np.vstack([blobs(n), [200, 0]])
     result, model = fit_both(DensityPeaks(), X, np.append([1] * (n - 2), [1e12] * 3), partitions=3)
     assert_same(result.recut(6), model.recut(6))
+
+
+@pytest.mark.parametrize("options", [{}, {"metric": "haversine"}, {"box_size": 30}], ids=str)
+def test_near_copies(options):
+    X = np.random.default_rng(0).normal(np.repeat(blobs(400), 6, axis=0), 1e-6)
+    assert fit_both(DensityPeaks(**options), X, partitions=5)[1].n_clusters_ <= 4

@@ -11,7 +11,7 @@ from densepeak.distributed.engines.base import ALONE, Channel, Step, Task
 from densepeak.distributed.engines.batches import concatenate, take
 from densepeak.distributed.methods.peaks import Candidates, PeakResult
 from densepeak.distributed.stages import placing
-from densepeak.distributed.stages.grain import kth_distances, measured_cloud
+from densepeak.distributed.stages.grain import kth_reduced, measured_cloud
 from densepeak.distributed.stages.neighbors import Depth
 from densepeak.distributed.stages.patches import Patch, Shared, build_patches
 from densepeak.distributed.stages.placing import Cloud, partition_of, position_of
@@ -28,7 +28,13 @@ from densepeak.methods.prominence.basins import (
     tally_basins,
     tally_borders,
 )
-from densepeak.methods.prominence.grain import EVEN_SAMPLE, Grain, has_steps, read_grain
+from densepeak.methods.prominence.grain import (
+    EVEN_SAMPLE,
+    Grain,
+    has_steps,
+    read_grain,
+    with_near_copies,
+)
 from densepeak.methods.prominence.landscape import (
     DEPTH_SAMPLE,
     Skyline,
@@ -109,19 +115,12 @@ class ProminenceResult(PeakResult):
 
     def _fit(self) -> None:
         engine, cloud = self._engine, self._tree_cloud
-        self.n_neighbors_ = k = neighbor_count(cloud.n_points, cloud.n_points - 1)
+        self.n_neighbors_ = neighbor_count(cloud.n_points, cloud.n_points - 1)
         with engine.stage("neighbours"):
-            points, weights, ids = gather(
-                cloud, Sampler(cloud, weighted=False).at_most(EVEN_SAMPLE)[0]
-            )
-            stepped = points if has_steps(cloud.metric) else None
-            grain = read_grain(stepped, weights, cloud.n_points, partial(kth_distances, cloud))
-            measured = measured_cloud(cloud, grain)
-            built = build_patches(measured, Depth(k), partial(_sample_lists, k, ids))
+            grain, measured, built = self._list_neighbors()
         with engine.stage("density"):
-            found, lists, lightest, heaviest = zip(*built.reports.values(), strict=True)
-            lists = take(concatenate(*lists), np.argsort(np.concatenate(found)))
-            gauge = take_gauge(lists, cloud.n_points, cloud.metric)
+            _, _, lightest, heaviest = zip(*built.reports.values(), strict=True)
+            gauge = take_gauge(_sampled_lists(built), cloud.n_points, cloud.metric)
             known = {"gauge": gauge, "weighted": min(lightest) < max(heaviest)}
             surveyed = engine.step(_survey, built["patch"], cloud.points, **known)
         highest = max(summit.density[0] for summit in surveyed.reports.values())
@@ -131,6 +130,20 @@ class ProminenceResult(PeakResult):
         self._mass = measured.total
         del measured, built, surveyed
         self.recut(self.estimator.n_clusters)
+
+    def _list_neighbors(self) -> tuple[Grain, Cloud, Step]:
+        cloud = self._tree_cloud
+        n, metric, search = cloud.n_points, cloud.metric, partial(kth_reduced, cloud)
+        sample = gather(cloud, Sampler(cloud, weighted=False).at_most(EVEN_SAMPLE)[0])
+        points, k = sample.points if has_steps(metric) else None, self.n_neighbors_
+
+        def listed(grain: Grain) -> tuple[Grain, Cloud, Step]:
+            measured, report = measured_cloud(cloud, grain), partial(_sample_lists, k, sample.ids)
+            return grain, measured, build_patches(measured, Depth(k), report)
+
+        grain, measured, built = listed(read_grain(points, sample.weights, n, metric, search))
+        coarser = with_near_copies(grain, points, _sampled_lists(built).reduced, n, metric, search)
+        return listed(coarser) if coarser else (grain, measured, built)
 
     def _merge(
         self, cloud: Cloud, patch: Channel, surveyed: Step, grain: Grain, gauge: Gauge
@@ -205,6 +218,12 @@ def _sample_lists(
     nodes, weights = patch.own[find_ids(patch.nodes.ids[patch.own], ids)], patch.nodes.weights
     lists = Neighbors._make(column.reshape(len(nodes), k) for column in patch.lists.rows(nodes)[1:])
     return patch.nodes.ids[nodes], lists, weights.min(), weights.max()
+
+
+def _sampled_lists(built: Step) -> Neighbors:
+    ids, lists, _, _ = zip(*built.reports.values(), strict=True)
+    ordered: Neighbors = take(concatenate(*lists), np.argsort(np.concatenate(ids)))
+    return ordered
 
 
 def _survey(

@@ -26,10 +26,10 @@ class _Blurred:
         return 0.0
 
 
-def kth_distances(cloud: Cloud, k: int, queries: Floats) -> Floats:
-    """From a few queries to their k-th nearest points."""
+def kth_reduced(cloud: Cloud, k: int, queries: Floats) -> Floats:
+    """The reduced distances from a few queries to their k-th nearest points."""
     step = cloud.engine.step(_nearest, cloud.points, metric=cloud.metric, k=k, queries=queries)
-    found: Floats = cloud.metric.distance(np.sort(np.hstack([*step.reports.values()]))[:, k - 1])
+    found: Floats = np.sort(np.hstack([*step.reports.values()]))[:, k - 1]
     return found
 
 
@@ -52,7 +52,7 @@ def _nearest(task: Task, points: Floats, metric: Metric, k: int, queries: Floats
 def _unround(
     task: Task, points: Floats, *others: Any, metric: Metric, rounding: Rounding
 ) -> Census | None:
-    return keep_points(task, [unrounded(points, rounding), *others], metric)
+    return keep_points(task, [unrounded(points, rounding, metric), *others], metric)
 
 
 def _cap(task: Task, weights: Floats, usual: float) -> float:

@@ -63,7 +63,9 @@ def climb(
     workers.run(_climb, n, neighbors, terrain, gauge, uphill, roughness, grain=2**12)
     scale = math.sqrt(min(2 / gauge.dimension, gauge.dimension / 2))
     smooth = (terrain.height + terrain.broad) * (scale / 2)
-    return Slopes(uphill, roughness, smooth, _REACH * metric.distance(terrain.half_limit))
+    with np.errstate(over="ignore"):
+        reach = _REACH * metric.distance(terrain.half_limit)
+    return Slopes(uphill, roughness, smooth, reach)
 
 
 @kernel

@@ -23,6 +23,7 @@ from densepeak.methods.prominence.grain import (
     has_steps,
     read_grain,
     unrounded,
+    with_near_copies,
 )
 from densepeak.methods.prominence.terrain import Gauge, neighbor_count, survey, take_gauge
 from densepeak.runtime.arrays import Floats, Ints
@@ -53,25 +54,30 @@ class Relief(NamedTuple):
 def read_relief(index: Index, weights: Floats) -> tuple[Relief, Slopes]:
     n, metric, workers = len(index), index.metric, index.workers
 
-    def distances(k: int, queries: Floats) -> Floats:
-        found: Floats = metric.distance(index.k_nearest(k, queries).reduced[:, -1])
-        return found
+    def search(k: int, queries: Floats) -> Floats:
+        return index.k_nearest(k, queries).reduced[:, -1]
+
+    def list_neighbors(grain: Grain) -> Neighbors:
+        measured = index
+        if grain.rounding:
+            measured = build_index(unrounded(index.points, grain.rounding, metric), metric, workers)
+        return measured.k_nearest(neighbor_count(n, index.usable_k()))
 
     sample = even_sample(n)
     points = index.points[sample] if has_steps(metric) else None
-    grain = read_grain(points, weights[sample], n, distances)
-    weights, measured = capped(weights, grain.usual), index
-    if grain.rounding:
-        measured = build_index(unrounded(index.points, grain.rounding), metric, workers)
+    grain = read_grain(points, weights[sample], n, metric, search)
+    weights, neighbors = capped(weights, grain.usual), list_neighbors(grain)
+    if coarser := with_near_copies(grain, points, neighbors.reduced[sample], n, metric, search):
+        del neighbors
+        grain, neighbors = coarser, list_neighbors(coarser)
 
-    neighbors = measured.k_nearest(neighbor_count(n, index.usable_k()))
     gauge = take_gauge(Neighbors(neighbors.ids[sample], neighbors.reduced[sample]), n, metric)
     terrain = survey(neighbors, None if weights.min() == weights.max() else weights, gauge, workers)
     slopes = climb(neighbors, terrain, gauge, metric, workers)
     peaks, basin = find_basins(slopes.uphill)
     basins = tally_basins(basin, len(peaks), terrain, slopes.roughness, weights)
     pieces = tally_borders(neighbors, basin, len(peaks), terrain, gauge, workers)
-    tree = link_peaks(index, terrain.height, neighbors if measured is index else None)
+    tree = link_peaks(index, terrain.height, None if grain.rounding else neighbors)
     del neighbors
     marks = Marks(tree, weights, slopes.smooth, basin)
     return Relief(grain, gauge, marks, peaks, basins, join_borders(pieces)), slopes

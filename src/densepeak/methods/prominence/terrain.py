@@ -14,7 +14,7 @@ from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import Pointer, flat, scratch, shifted
 from densepeak.runtime.workers import Workers
 from densepeak.search.index import Neighbors
-from densepeak.search.metric import EMBEDDED, Metric
+from densepeak.search.metric import Metric
 
 NEIGHBORS = 32
 _SUMS = NEIGHBORS + 1
@@ -71,8 +71,8 @@ def take_gauge(sample: Neighbors, n_points: int, metric: Metric) -> Gauge:
     listed = sample.reduced[(sample.reduced > 0) & (sample.reduced < np.inf)]
     some = listed[:: 1 + len(listed) // 2**12]
     unit = np.partition(some, len(some) // 2)[len(some) // 2] if len(some) else 1.0
-    least, squared = listed.min(initial=unit), metric.name in EMBEDDED
-    gauge = Gauge(n_points, sample.ids.shape[1], squared, float(unit), float(least), 1.0)
+    least = listed.min(initial=unit)
+    gauge = Gauge(n_points, sample.ids.shape[1], metric.squared, float(unit), float(least), 1.0)
     spread = survey(sample, None, gauge, Workers()).spread.mean()
     return gauge._replace(dimension=1 / float(np.clip(spread, 0.01, 1.0)))
 
