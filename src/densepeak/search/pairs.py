@@ -19,8 +19,8 @@ _STARTS = 2 * _BATCH
 
 
 @inline
-def squared_distance(a: Pointer, b: Pointer, d: int, space: None, total: float = 0.0) -> float:
-    """Differences, squared and added axis by axis."""
+def squared_distance(a: Pointer, b: Pointer, d: int, total: float) -> float:
+    """Differences, squared and added to a total axis by axis."""
     for axis in range(d):
         gap = a[axis] - b[axis]
         total += gap * gap
@@ -101,4 +101,4 @@ def measure_pairs(A: Floats, B: Floats, of_a: Ints, of_b: Ints, reduced: Floats)
         _add_squares(A, B, starts, d // _BATCH, totals)
         for lane in range(min(_BATCH, n - first)):
             a, b = shifted(A, starts[2 * lane] + done), shifted(B, starts[2 * lane + 1] + done)
-            flat(reduced)[first + lane] = squared_distance(a, b, d - done, None, totals[lane])
+            flat(reduced)[first + lane] = squared_distance(a, b, d - done, totals[lane])

@@ -144,7 +144,7 @@ def decide_exactly(point: Pointer, centers: Floats, scores: Pointer, row: int, m
     (k, d), best, label = centers.shape, np.inf, 0
     for center in range(k):
         if not scores[(center & -PANEL) * ROWS + row * PANEL + center % PANEL] > most:
-            exact = squared_distance(point, shifted(centers, center * d), d, None)
+            exact = squared_distance(point, shifted(centers, center * d), d, 0.0)
             if exact < best:
                 best, label = exact, center
     return label

@@ -13,11 +13,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from densepeak.runtime.arrays import Floats, Ints
+from densepeak.runtime.arrays import Floats, Ints, aligned_empty
 from densepeak.runtime.compiler import inline
 from densepeak.runtime.instructions import I32, I64, Pointer, flat, instruction, shifted
 from densepeak.runtime.lanes import LANES, WIDTH, Lanes, splat, store, vector_address
-from densepeak.search.kdtree.tree import aligned_empty
 from densepeak.search.shortlist import insert
 
 _BATCH = 4  # Keys pass through the ranks this many at a time.

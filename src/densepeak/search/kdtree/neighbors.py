@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from densepeak.runtime.arrays import aligned_empty
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import Pointer, flat, lowest_bit, scratch, shifted
 from densepeak.runtime.lanes import WIDTH, Lanes, largest, load, minimum, store, where
@@ -20,7 +21,7 @@ from densepeak.search.kdtree.contest import (
     open_contest,
     rank_points,
 )
-from densepeak.search.kdtree.tree import Tree, aligned_empty, leaf_size
+from densepeak.search.kdtree.tree import Tree, leaf_size
 from densepeak.search.kdtree.walk import (
     WALK_GAPS,
     WALK_STATE,

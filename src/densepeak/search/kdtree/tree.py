@@ -5,13 +5,12 @@ then stored as one: a node has 32 children, so one vector operation takes a poin
 a box against all the children of a node.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from densepeak.runtime.arrays import Floats, Ints
+from densepeak.runtime.arrays import Floats, Ints, aligned_empty
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import Pointer, count_bits, flat, scratch, shifted
 from densepeak.runtime.lanes import (
@@ -31,6 +30,7 @@ from densepeak.runtime.lanes import (
 )
 from densepeak.runtime.lookup import look_up
 from densepeak.runtime.workers import Workers
+from densepeak.search.selection import select
 
 
 class Tree(NamedTuple):
@@ -114,13 +114,6 @@ def leaf_size(tree: Tree, leaf: int) -> int:
     return int(count_bits(load(tree.ids, leaf * WIDTH) >= 0.0))
 
 
-def aligned_empty(*shape: int) -> Floats:
-    """An array that starts on a cache line, so that no vector load straddles two."""
-    size = math.prod(shape)
-    memory = np.empty(size + 8)
-    return memory[-memory.ctypes.data % 64 // 8 :][:size].reshape(shape)
-
-
 def _groups_by_level(n_leaves: int) -> list[int]:
     levels, nodes = [], n_leaves
     while nodes > 1:
@@ -159,33 +152,6 @@ def _spread(values: Pointer, first: int, last: int) -> float:
     for leaf in range(first + step // 2, last, step):
         sums = sums + maximum(absolute(load(values, leaf * WIDTH) - mean), 0.0)
     return float(total(sums))
-
-
-@inline
-def select(values: Pointer, spare: Pointer, size: int, rank: int) -> tuple[float, int]:
-    """The value that `rank` others precede when sorted, and how many of those equal it."""
-    state = size
-    while True:
-        # The median of three values from scattered places, which no pattern in the data defeats.
-        state = (state * 6364136223846793005 + 1442695040888963407) & (2**63 - 1)
-        offset, third = ((state >> 32) * (size // 3)) >> 31, size // 3
-        a, b, c = values[offset], values[offset + third], values[offset + 2 * third]
-        pivot = max(min(a, b), min(max(a, b), c))
-        below = equal = 0
-        for i in range(0, size, WIDTH):
-            block, valid = load(values, i), (1 << min(size - i, WIDTH)) - 1
-            below += count_bits((block < pivot) & valid)
-            equal += count_bits((block == pivot) & valid)
-        if below <= rank < below + equal:
-            return pivot, rank - below
-        kept = 0
-        for i in range(0, size, WIDTH):
-            block, valid = load(values, i), (1 << min(size - i, WIDTH)) - 1
-            side = block < pivot if rank < below else block > pivot
-            kept = store_chosen(spare, kept, block, side & valid)
-        if rank >= below:
-            rank -= below + equal
-        values, size = spare, kept
 
 
 @kernel

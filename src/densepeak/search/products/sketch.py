@@ -20,12 +20,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from densepeak.runtime.arrays import Bools, Floats, Ints
+from densepeak.runtime.arrays import Bools, Floats, Ints, aligned_empty
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import Pointer, flat, shifted
 from densepeak.runtime.lanes import WIDTH, broadcast, load, multiply_add, total
 from densepeak.runtime.workers import Workers
-from densepeak.search.kdtree.tree import aligned_empty
 
 LANES = 16  # rows in a panel
 _RANGE = 32767.0

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densepeak.runtime.arrays import Floats
+from densepeak.runtime.arrays import Floats, aligned_empty
 from densepeak.runtime.compiler import kernel
 from densepeak.runtime.instructions import flat, scratch, shifted
 from densepeak.runtime.lanes import WIDTH
 from densepeak.runtime.workers import Workers
-from densepeak.search.kdtree.tree import aligned_empty
 from densepeak.search.products.multiply import ROWS, multiply
 from densepeak.search.products.sift import CACHED_BYTES
 from densepeak.search.products.sketch import centered_square

@@ -10,15 +10,15 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from densepeak.runtime.arrays import Floats, Ints
+from densepeak.runtime.arrays import Floats, Ints, aligned_empty
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import flat, float_bits, instruction, shifted
 from densepeak.runtime.lanes import WIDTH, load, store_chosen
 from densepeak.search.index import Neighbors
-from densepeak.search.kdtree.tree import aligned_empty, select
 from densepeak.search.scan.folds import padded
 from densepeak.search.scan.lists import Eligible, is_eligible
 from densepeak.search.scan.tiles import Pairs
+from densepeak.search.selection import select
 
 _LEADING = -(2**32)
 _NO_POINT = 0x7FF00000_FFFFFFFF  # point -1 at infinity

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densepeak.runtime.arrays import Floats, Ints
+from densepeak.runtime.arrays import Floats, Ints, aligned_empty
 from densepeak.runtime.compiler import inline, kernel
 from densepeak.runtime.instructions import flat, shifted
 from densepeak.search.index import Neighbors
-from densepeak.search.kdtree.tree import aligned_empty
 from densepeak.search.scan.folds import padded
 from densepeak.search.scan.tiles import Pairs
 from densepeak.search.shortlist import CHUNK, insert
