@@ -114,3 +114,7 @@ def test_refusals(estimator, message):
 def test_a_stray_row_and_heaps_of_copies(copies):
     X = np.vstack([blobs(300, centers=2), [[5000, 5000]]])
     fit_both(DPCKNN(), X.repeat(copies + np.arange(len(X)) % copies, axis=0), partitions=3)
+
+
+def test_many_small_clusters():
+    fit_both(DensityPeaks(), blobs(600, 8, centers=60), partitions=3)

@@ -248,3 +248,10 @@ def test_quality_on_the_public_sets(data_folder, dataset):
     assert np.mean(given) >= 0.82
     assert np.mean(noise_f1) >= 0.75
     assert np.mean(false_noise) <= 0.02
+
+
+@pytest.mark.parametrize(("size", "columns"), [(5, 8), (5, 64), (8, 64), (12, 2), (16, 2), (16, 8)])
+def test_many_small_clusters(size, columns):
+    half = 25 * 200 ** (1 / columns) if columns < 64 else 10
+    X, y = make_blobs([size] * 200, columns, center_box=(-half, half), random_state=2)
+    assert adjusted_rand_score(y, DensityPeaks().fit_predict(X)) > 0.9

@@ -113,7 +113,10 @@ class Metric(NamedTuple):
         if self.name == "haversine":
             arc = 2 * EARTH_RADIUS * np.arcsin(np.minimum(root / 2, 1.0))
             return np.where(root < np.inf, arc, root)
-        return root if self.scale == 1.0 else root / self.scale
+        if self.scale == 1.0:
+            return root
+        with np.errstate(over="ignore"):
+            return root / self.scale
 
     def limit(self, radius: float, *, closed: bool = False) -> float:
         """The least reduced distance that is not within a radius.

@@ -83,6 +83,8 @@ def for_table(c: Coefficients, gauge: Gauge) -> Coefficients:
     chance = c.many * (math.log(max(gauge.n_points, 100)) - 6.7)
     if 0 < gauge.k < (wanted := wanted_neighbors(gauge.n_points)):
         chance += _SHORT_LISTS * math.log(wanted / gauge.k)
+    if gauge.islands:  # There, small groups and uneven lists are no signs of chance.
+        c = c._replace(seam_thin=0.0, seam_few=0.0)
     return c._replace(valley=c.valley - chance, seam=c.seam - chance)
 
 

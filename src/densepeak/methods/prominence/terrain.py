@@ -23,6 +23,10 @@ NEAR = 8  # The fewest neighbours that give a usable density, and so the sharpes
 _FLAT_SPREAD = 0.5  # That of a plane, assumed where too few neighbours tell.
 _WIDEST_SPREAD = 2.0  # A list that jumps a gap must not outvote the others.
 _BOTTOM = -1000.0  # The height of a point that has no neighbour.
+_ISLET = 4  # The neighbours of a point in the smallest island.
+# A leap is count * log(next distance / last). On a line, its chance is exp(-leap).
+_LEAP, _CLEAR_LEAP = math.log(40), math.log(250)
+_LEAPING, _FEWEST_LEAPS = 0.1, 20  # Islands make this share of lists, and this many, leap.
 
 
 class Gauge(NamedTuple):
@@ -34,6 +38,7 @@ class Gauge(NamedTuple):
     unit: float  # a typical reduced distance, which makes heights free of the data's units
     least: float  # the reduced distance that stands in for 0
     dimension: float  # the intrinsic dimension
+    islands: bool  # whether many clusters are so small that lists leap out of them, and end there
 
 
 class Terrain(NamedTuple):
@@ -72,9 +77,19 @@ def take_gauge(sample: Neighbors, n_points: int, metric: Metric) -> Gauge:
     some = listed[:: 1 + len(listed) // 2**12]
     unit = np.partition(some, len(some) // 2)[len(some) // 2] if len(some) else 1.0
     least = listed.min(initial=unit)
-    gauge = Gauge(n_points, sample.ids.shape[1], metric.squared, float(unit), float(least), 1.0)
+    k, islands = sample.ids.shape[1], _has_islands(sample.reduced, metric.squared)
+    gauge = Gauge(n_points, k, metric.squared, float(unit), float(least), 1.0, islands)
     spread = survey(sample, None, gauge, Workers()).spread.mean()
     return gauge._replace(dimension=1 / float(np.clip(spread, 0.01, 1.0)))
+
+
+def _has_islands(reduced: Floats, squared: bool) -> bool:
+    """Whether far more lists leap than do by chance. In any other table, a leap is no border."""
+    counts = np.arange(_ISLET, min((reduced.shape[1] + 3) // 2, reduced.shape[1]))
+    ratios = np.exp(_CLEAR_LEAP * (1 + squared) / counts)
+    before, after = reduced[:, counts - 1], reduced[:, counts]
+    leaping = ((before > 0) & (before < after / ratios) & (after < np.inf)).any(axis=1)
+    return bool(leaping.sum() >= max(_LEAPING * len(reduced), _FEWEST_LEAPS))
 
 
 def survey(neighbors: Neighbors, weights: Floats | None, gauge: Gauge, workers: Workers) -> Terrain:
@@ -111,6 +126,17 @@ def _spread(lengths: Pointer, count: int) -> float:
     return _rounded(min(max(last / mean - 1, 0.0), _WIDEST_SPREAD))
 
 
+@inline
+def _shore(length: Pointer, most: int) -> int:
+    """How many neighbours come before a list's clearest leap; 0 if it has none."""
+    shore, clearest = 0, _LEAP
+    for count in range(_ISLET, most + 1):
+        leap = count * math.log(length[count] / length[count - 1])
+        if leap > clearest:
+            shore, clearest = count, leap
+    return shore
+
+
 @kernel
 def _survey(
     start: int, stop: int, neighbors: Neighbors, weights: Floats, gauge: Gauge, out: Terrain
@@ -130,6 +156,10 @@ def _survey(
             ratio = (reduced[rank] if reduced[rank] > 0 else gauge.least) / gauge.unit
             ratio = min(max(ratio, 1e-200), 1e200)
             length[rank] = math.sqrt(ratio) if gauge.squared else ratio
+        last = k  # the end of the neighbours that give this point its scale
+        shore = _shore(length, min(listed - 1, half)) if gauge.islands else 0
+        if shore:
+            last = listed = shore
         total = 0.0
         for rank in range(listed):
             total += length[rank]
@@ -141,8 +171,8 @@ def _survey(
         flat(out.broad)[point] = _height(lengths, masses, k, listed, dimension)
         flat(out.spread)[point] = _spread(lengths, min(half, listed))
         flat(out.broad_spread)[point] = _spread(lengths, listed)
-        flat(out.near_limit)[point] = max(reduced[near - 1], 5e-324) if k else 0.0
-        flat(out.half_limit)[point] = reduced[half - 1] if k else 0.0
+        flat(out.near_limit)[point] = max(reduced[min(near, last) - 1], 5e-324) if k else 0.0
+        flat(out.half_limit)[point] = reduced[min(half, last) - 1] if k else 0.0
 
 
 @inline
