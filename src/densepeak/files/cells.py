@@ -51,7 +51,8 @@ def _read(body: pa.Buffer, width: int, dialect: Dialect, has_quotes: bool, block
         block += block // 32 + 1
     return csv.read_csv(
         pa.BufferReader(body),
-        csv.ReadOptions(column_names=names, block_size=block),
+        # With a pool of one thread, Arrow 16 hangs on a row that is larger than a block.
+        csv.ReadOptions(column_names=names, block_size=block, use_threads=pa.cpu_count() > 1),
         csv.ParseOptions(
             delimiter=dialect.separator,
             quote_char=dialect.quote,

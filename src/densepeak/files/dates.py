@@ -47,8 +47,8 @@ def _follow_calendar(days: NDArray[np.float64]) -> bool:
         return False
     if steps.min() == steps.max():  # any other even step is that of a grid
         return steps[0] in (7, 14)
-    dates = _DAY_ZERO + days.astype(np.int64)
+    dates = _DAY_ZERO + days.astype("m8[D]")
     if steps.max() < 7:
         return bool(np.is_busday(dates).all())
-    following = dates + 1  # so that the ends of months are alike too
-    return any(np.ptp(each - each.astype("M8[M]")) == 0 for each in (dates, following))
+    following = dates + np.timedelta64(1, "D")  # so that the ends of months are alike too
+    return any(len(np.unique(each - each.astype("M8[M]"))) == 1 for each in (dates, following))
