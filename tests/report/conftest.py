@@ -84,8 +84,8 @@ def tab(browser):
     """A page that must raise no error and request nothing but its own file."""
     page, trouble = browser.new_page(viewport={"width": 1280, "height": 900}), []
     page.set_default_timeout(30_000)
-    page.on("pageerror", trouble.append)
-    page.on("console", trouble.append)
+    page.on("pageerror", lambda event: trouble.append(event))
+    page.on("console", lambda event: trouble.append(event))
 
     def requested(request):
         own = request.is_navigation_request() and request.url.startswith("file:")
