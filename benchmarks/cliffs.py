@@ -35,7 +35,8 @@ PEERS = {
 
 def milliseconds(call, X):
     seconds = []
-    while len(seconds) < 5 and sum(seconds) < 0.3:
+    # A first run on a new shape may compile or load a kernel.
+    while len(seconds) < 5 and sum(seconds) < (0.3 if len(seconds) > 1 else 3.0):
         began = time.perf_counter()
         call(X)
         seconds.append(time.perf_counter() - began)

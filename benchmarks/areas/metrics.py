@@ -38,10 +38,17 @@ def bits(n, d):
 
 def case(title, data, metric):
     options = {"metric": metric, "metric_params": PARAMS.get(metric)}
-    peer = NearestNeighbors(n_neighbors=K, n_jobs=-1, **options)
+    jobs = 1 if metric == "mahalanobis" else -1  # On two threads, the peer's distances are wrong.
+    peer = NearestNeighbors(n_neighbors=K, n_jobs=jobs, **options)
+    if metric == "minkowski":
+        peer.set_params(metric_params=None, **PARAMS[metric])
 
     def agrees(ours, theirs):
-        return np.allclose(ours[0], theirs, rtol=1e-9, atol=1e-12)
+        same = np.isclose(ours[0], theirs, rtol=1e-9, atol=1e-12)
+        # Bray-Curtis breaks the triangle inequality, on which the peer's ball tree relies.
+        if metric == "braycurtis" and (same | (ours[0] < theirs)).all():
+            return f"misses a neighbour of {np.count_nonzero(~same.all(axis=1))} rows"
+        return same.all()
 
     contenders = [
         Contender("kneighbors", lambda X: kneighbors(X, K, **options)),
