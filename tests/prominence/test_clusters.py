@@ -255,3 +255,8 @@ def test_many_small_clusters(size, columns):
     half = 25 * 200 ** (1 / columns) if columns < 64 else 10
     X, y = make_blobs([size] * 200, columns, center_box=(-half, half), random_state=2)
     assert adjusted_rand_score(y, DensityPeaks().fit_predict(X)) > 0.9
+
+
+def test_chance_gaps_in_a_column_are_no_small_clusters():
+    tables = np.random.default_rng(0).random((100, 200, 1)) + 2 * (np.arange(200) % 4)[:, None]
+    assert max(DensityPeaks().fit(X).n_clusters_ for X in tables) <= 6

@@ -27,6 +27,7 @@ _ISLET = 4  # The neighbours of a point in the smallest island.
 # A leap is count * log(next distance / last). On a line, its chance is exp(-leap).
 _LEAP, _CLEAR_LEAP = math.log(40), math.log(250)
 _LEAPING, _FEWEST_LEAPS = 0.1, 20  # Islands make this share of lists, and this many, leap.
+_LINE, _LEAPING_ON_LINE = 1.5, 0.5  # Below this dimension, chance makes many leap.
 
 
 class Gauge(NamedTuple):
@@ -38,7 +39,7 @@ class Gauge(NamedTuple):
     unit: float  # a typical reduced distance, which makes heights free of the data's units
     least: float  # the reduced distance that stands in for 0
     dimension: float  # the intrinsic dimension
-    islands: bool  # whether many clusters are so small that lists leap out of them, and end there
+    islands: bool = False  # whether many clusters are so small that lists leap out, and end there
 
 
 class Terrain(NamedTuple):
@@ -77,19 +78,27 @@ def take_gauge(sample: Neighbors, n_points: int, metric: Metric) -> Gauge:
     some = listed[:: 1 + len(listed) // 2**12]
     unit = np.partition(some, len(some) // 2)[len(some) // 2] if len(some) else 1.0
     least = listed.min(initial=unit)
-    k, islands = sample.ids.shape[1], _has_islands(sample.reduced, metric.squared)
-    gauge = Gauge(n_points, k, metric.squared, float(unit), float(least), 1.0, islands)
+    plain = Gauge(n_points, sample.ids.shape[1], metric.squared, float(unit), float(least), 1.0)
+    leaps, lists = _count_leaps(sample.reduced, metric.squared), len(sample.ids)
+    if leaps >= max(_LEAPING * lists, _FEWEST_LEAPS):
+        gauge = _with_dimension(plain._replace(islands=True), sample)
+        if gauge.dimension > _LINE or leaps > _LEAPING_ON_LINE * lists:
+            return gauge
+    return _with_dimension(plain, sample)
+
+
+def _with_dimension(gauge: Gauge, sample: Neighbors) -> Gauge:
     spread = survey(sample, None, gauge, Workers()).spread.mean()
     return gauge._replace(dimension=1 / float(np.clip(spread, 0.01, 1.0)))
 
 
-def _has_islands(reduced: Floats, squared: bool) -> bool:
-    """Whether far more lists leap than do by chance. In any other table, a leap is no border."""
+def _count_leaps(reduced: Floats, squared: bool) -> int:
+    """The lists that have a clear leap."""
     counts = np.arange(_ISLET, min((reduced.shape[1] + 3) // 2, reduced.shape[1]))
     ratios = np.exp(_CLEAR_LEAP * (1 + squared) / counts)
     before, after = reduced[:, counts - 1], reduced[:, counts]
     leaping = ((before > 0) & (before < after / ratios) & (after < np.inf)).any(axis=1)
-    return bool(leaping.sum() >= max(_LEAPING * len(reduced), _FEWEST_LEAPS))
+    return int(leaping.sum())
 
 
 def survey(neighbors: Neighbors, weights: Floats | None, gauge: Gauge, workers: Workers) -> Terrain:
