@@ -16,7 +16,7 @@ from densepeak import DPC, SDPC, distributed, plot
 from densepeak.distributed.engines.base import Task
 from densepeak.distributed.methods import dpc
 from densepeak.distributed.stages import pointers
-from densepeak.estimators import sdpc
+from densepeak.estimators import base
 
 PARTITIONERS = ["z-order", "voronoi"]
 
@@ -132,7 +132,7 @@ def test_recut_repeats_no_search(estimator, monkeypatch):
 
 
 def test_sdpc_searches_the_retained_rows_with_one_index(monkeypatch):
-    built = count_calls(monkeypatch, sdpc, "build_index")
+    built = count_calls(monkeypatch, base, "build_index")
     model = SDPC(4, halo=True, restore_cutoffs=np.inf).fit(TOUCHING).recut(3)
     assert len(built) == 1
     assert_array_equal(pickle.loads(pickle.dumps(model)).recut(5).labels_, model.recut(5).labels_)

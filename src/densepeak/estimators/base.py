@@ -134,7 +134,7 @@ class DensityClusterer(Clusterer):
         self._rows = distinct_rows(table, weights, self._metric, workers)
         if self._metric.name == "precomputed" and len(self._rows.first) < table.shape[0]:
             self._metric = self._metric._replace(columns=self._rows.first)
-        self._built = []
+        self._built = {}
         self._stand_ins = Neighbors(np.empty(0, np.int32), np.empty(0))
         if weights is not None and not weights.all():
             self._stand_ins = self._index().nearest(self._metric.standardize(table[weights == 0]))
@@ -149,16 +149,21 @@ class DensityClusterer(Clusterer):
         return self._metric.standardize(table)
 
     @functools.cached_property
-    def _built(self) -> list[Index]:
-        """Room for the index, so that building it in `predict` changes no attribute."""
-        return []
+    def _built(self) -> dict[str, Index]:
+        """Room for indexes, so that building one in `predict` changes no attribute."""
+        return {}
 
     def _index(self) -> Index:
-        """The index of the points. It is never stored, and is built again when it is needed."""
-        if not self._built:
-            self._built.append(build_index(self._rows.points, self._metric, self._workers()))
-        self._built[0].workers = self._workers()
-        return self._built[0]
+        """The index of the points."""
+        return self._index_of("all", self._rows)
+
+    def _index_of(self, name: str, rows: Rows) -> Index:
+        """An index that is never stored, and is built again when it is needed."""
+        workers = self._workers()
+        if name not in self._built:
+            self._built[name] = build_index(rows.points, self._metric, workers)
+        self._built[name].workers = workers
+        return self._built[name]
 
     def _reach(self, points: Ints) -> Floats | float:
         """Up to what distance these points pass their labels on to new rows."""

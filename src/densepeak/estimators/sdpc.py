@@ -1,6 +1,5 @@
 """Density peaks on the rows that a grid finds crowded."""
 
-import functools
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -110,11 +109,6 @@ class SDPC(KernelPeakClusterer):
         self._find_peaks(self._tree_index())
         return self
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        state.pop("_retained_index", None)
-        return state
-
     def _check_options(self) -> None:
         super()._check_options()
         check_number("screen_ratio", self.screen_ratio, "[0, 1)")
@@ -125,7 +119,7 @@ class SDPC(KernelPeakClusterer):
     def _retain(self, kept: Bools) -> Floats:
         """Keep these points. Returns how far each of the others is from them."""
         self._kept, self._retained = kept, self._rows.subset(kept)
-        self.__dict__.pop("_retained_index", None)
+        self._built.pop("retained", None)
         self._hosts, reduced = self._nearest_to_screened(self._tree_index())
         gaps: Floats = self._metric.distance(reduced)
         return gaps
@@ -138,14 +132,8 @@ class SDPC(KernelPeakClusterer):
     def _tree_rows(self) -> Rows:
         return self._retained
 
-    @functools.cached_property
-    def _retained_index(self) -> Index:
-        """It is never stored, and is built again when it is needed."""
-        return build_index(self._retained.points, self._metric, self._workers())
-
     def _tree_index(self) -> Index:
-        self._retained_index.workers = self._workers()
-        return self._retained_index
+        return self._index_of("retained", self._retained)
 
     def _assign(self, centers: Ints) -> Ints:
         retained, hosts = super()._assign(centers), self._hosts
